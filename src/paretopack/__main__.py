@@ -1,0 +1,3 @@
+from paretopack.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Token counts, metrics and scores, all derived from a run's evidence."""

@@ -1,0 +1,1 @@
+"""The archive, its signatures and their verification."""

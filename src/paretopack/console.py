@@ -1,0 +1,43 @@
+"""Messages and progress on standard error."""
+
+import contextlib
+import shutil
+import sys
+import time
+
+from paretopack.text import printable
+
+_CLEAR_LINE = "\r\x1b[K"
+_LOG_INTERVAL_S = 30.0
+
+
+def say(message: str) -> None:
+    _write((_CLEAR_LINE if sys.stderr.isatty() else "") + printable(message) + "\n")
+
+
+def _write(text: str) -> None:
+    # A closed terminal or pipe must not end a measurement.
+    with contextlib.suppress(OSError):
+        sys.stderr.write(text)
+        sys.stderr.flush()
+
+
+class ProgressLine:
+    """One line that rewrites itself on a terminal. In a log it is a new line, ever less often."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty()
+        self._interval_s = 1.0
+        self._due = time.monotonic() + self._interval_s
+
+    def show(self, line: str) -> None:
+        if self._live:
+            _write(_CLEAR_LINE + printable(line)[: shutil.get_terminal_size().columns - 1])
+        elif time.monotonic() >= self._due:
+            self._interval_s = min(self._interval_s * 4, _LOG_INTERVAL_S)
+            self._due = time.monotonic() + self._interval_s
+            say(line)
+
+    def clear(self) -> None:
+        if self._live:
+            _write(_CLEAR_LINE)

@@ -1,0 +1,1 @@
+"""Fetching and reading datasets and tokenizers, and rendering prompts."""

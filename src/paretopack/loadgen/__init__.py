@@ -1,0 +1,1 @@
+"""The built-in load generator. It knows nothing of MLPerf or Snakemake."""

@@ -1,0 +1,46 @@
+"""What this machine allows: workers, open files and ports."""
+
+import contextlib
+import os
+import resource
+from pathlib import Path
+
+_SPARE_FILES = 64
+_STREAMS_PER_WORKER = 256
+_MOST_FILES = 1 << 20
+
+
+def raise_open_files() -> int:
+    """Lift this process's limit on open files as far as is allowed, and return it."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, _MOST_FILES)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+
+
+def streams_per_worker() -> int:
+    return max(raise_open_files() - _SPARE_FILES, 1)
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with contextlib.suppress(OSError, ValueError):  # a container's quota, where there is one
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        cores = min(cores, -(-int(quota) // int(period)))
+    return cores
+
+
+def automatic_workers(concurrency: int) -> int:
+    """One worker for each 256 streams, leaving a core free; more only where open files demand it."""
+    by_load = min(-(-concurrency // _STREAMS_PER_WORKER), max(usable_cores() - 1, 1))
+    return max(by_load, -(-concurrency // streams_per_worker()))
+
+
+def local_ports() -> int | None:
+    """How many connections this machine can hold to one address, where it says."""
+    try:
+        low, high = Path("/proc/sys/net/ipv4/ip_local_port_range").read_text().split()
+    except (OSError, ValueError):
+        return None
+    return int(high) - int(low) + 1

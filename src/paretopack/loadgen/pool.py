@@ -1,0 +1,105 @@
+"""A worker's connections: opening them, keeping the idle ones, and balancing between addresses."""
+
+import socket
+import ssl
+from typing import Any
+
+from paretopack.loadgen.connection import Connection, TlsConnection
+from paretopack.loadgen.poller import READ, WRITE, new_poller
+from paretopack.loadgen.spec import Address, Target
+
+# Servers close an idle connection after 5 s. Giving it up first avoids the race.
+_MAX_IDLE_NS = 4_000_000_000
+CONNECT_TIMEOUT_S = 30.0
+
+
+class Pool:
+    def __init__(self, target: Target, *, stamps: bool, first_address: int) -> None:
+        self.connections: dict[int, Connection] = {}
+        # Connections that wait for anything but the middle of a stream, and those that wait for that.
+        self.waiting = new_poller(portable=not stamps)
+        self.flowing = new_poller(portable=not stamps)
+        self.flowing_count = 0
+        self.in_flight = [0] * len(target.addresses)
+        self._addresses = target.addresses
+        self._peers = [_resolve(address) for address in target.addresses]
+        self._idle: list[dict[int, Connection]] = [{} for _ in target.addresses]
+        self._stamps = stamps
+        self._turn = first_address
+        tls = any(address.tls for address in target.addresses)
+        self._tls = ssl.create_default_context(cafile=target.ca_file) if tls else None
+
+    def choose_address(self) -> int:
+        """The address with the fewest requests in flight; among equals, each in turn."""
+        count = len(self.in_flight)
+        turns = [(self._turn + step) % count for step in range(count)]
+        address = min(turns, key=self.in_flight.__getitem__)
+        self._turn = address + 1
+        return address
+
+    def open(self, address: int) -> Connection:
+        """Start to connect. Raises OSError."""
+        peer = self._peers[address]
+        if isinstance(peer, OSError):
+            raise OSError(*peer.args)
+        connection: Connection
+        if self._tls and self._addresses[address].tls:
+            connection = secure = TlsConnection(address, *peer, stamps=self._stamps)
+            secure.start_tls(self._tls, self._addresses[address].host)
+        else:
+            connection = Connection(address, *peer, stamps=self._stamps)
+        self.connections[connection.fd] = connection
+        self.waiting.register(connection.fd, READ | WRITE)
+        return connection
+
+    def watch(self, connection: Connection) -> None:
+        writing = connection.wants_to_write()
+        if writing != connection.writing:
+            connection.writing = writing
+            self.waiting.modify(connection.fd, READ | WRITE if writing else READ)
+
+    def set_flowing(self, connection: Connection, flowing: bool) -> None:
+        source, destination = (self.waiting, self.flowing) if flowing else (self.flowing, self.waiting)
+        source.unregister(connection.fd)
+        destination.register(connection.fd, READ)
+        connection.flowing = flowing
+        self.flowing_count += 1 if flowing else -1
+
+    def keep(self, connection: Connection, now_ns: int) -> None:
+        connection.idle_since_ns = now_ns
+        connection.was_idle = True
+        self._idle[connection.address][connection.fd] = connection
+
+    def take(self, address: int, now_ns: int) -> Connection | None:
+        idle = self._idle[address]
+        while idle:
+            _, connection = idle.popitem()
+            if now_ns - connection.idle_since_ns < _MAX_IDLE_NS:
+                return connection
+            self.close(connection)
+        return None
+
+    def close(self, connection: Connection) -> None:
+        del self.connections[connection.fd]
+        self._idle[connection.address].pop(connection.fd, None)
+        (self.flowing if connection.flowing else self.waiting).unregister(connection.fd)
+        self.flowing_count -= connection.flowing
+        connection.exchange = None
+        connection.close()
+
+    def close_idle(self) -> None:
+        for idle in self._idle:
+            for connection in list(idle.values()):
+                self.close(connection)
+
+
+def _resolve(address: Address) -> tuple[int, Any] | OSError:
+    """Look the host up once, ahead of the load. Of several addresses, take the first that answers."""
+    try:
+        found = socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)
+        if len(found) == 1:
+            return found[0][0], found[0][4]
+        with socket.create_connection((address.host, address.port), CONNECT_TIMEOUT_S) as sock:
+            return sock.family, sock.getpeername()
+    except OSError as error:
+        return error

@@ -1,0 +1,122 @@
+"""Ended requests become records, and records become reports for the coordinator."""
+
+from collections import deque
+
+import msgspec
+
+from paretopack import secrets
+from paretopack.loadgen import chunks
+from paretopack.loadgen.answer import Failure, mend
+from paretopack.loadgen.exchange import Exchange
+from paretopack.loadgen.messages import Report
+from paretopack.loadgen.records import Record
+from paretopack.loadgen.spec import Tally, Target
+from paretopack.text import one_line
+
+_MESSAGE_CHARS = 500
+# A shorter secret, such as the key "EMPTY", may be a word that a model really wrote.
+_SHORTEST_MASKED_IN_OUTPUT = 16
+
+
+class Recorder:
+    def __init__(self, target: Target, slots: int) -> None:
+        self.backlog: deque[Exchange] = deque()
+        self.aborted: str | None = None
+        self.epoch_ns = 0
+        self.first_issue_ns: int | None = None
+        self.last_end_ns = 0
+        self._target = target
+        self._long_secrets = [s.encode() for s in target.secrets if len(s) >= _SHORTEST_MASKED_IN_OUTPUT]
+        self._encoder = msgspec.json.Encoder()
+        # An address is dead after this many failures in a row; a stall counts as many, being slow.
+        self._patience = max(64, 2 * slots)
+        self._stall_weight = -(-self._patience // max(3, slots))
+        self._streaks = [0] * len(target.addresses)
+        self._start_report()
+
+    def _start_report(self) -> None:
+        self._records: list[Record] = []
+        self._tally = Tally()
+        self._failures: dict[str, int] = {}
+        self._examples: dict[str, str] = {}
+
+    def record_next(self) -> None:
+        exchange = self.backlog.popleft()
+        answer, epoch_ns = exchange.answer, self.epoch_ns
+        failure = _verdict(exchange)
+        usage = answer.usage
+        record = Record(
+            exchange.index,
+            exchange.sample,
+            exchange.salt,
+            exchange.issued_ns - epoch_ns,
+            exchange.sent_ns and exchange.sent_ns - epoch_ns,
+            exchange.first_ns and exchange.first_ns - epoch_ns,
+            exchange.end_ns - epoch_ns,
+            answer.text,
+            answer.first_chars,
+            answer.fragments,
+            answer.finish_reason,
+            _token_count(usage.completion_tokens) if usage else None,
+            _token_count(usage.prompt_tokens) if usage else None,
+            exchange.address,
+            answer.reasoning,
+            answer.first_reasoning_chars,
+            [answer.calls[index] for index in sorted(answer.calls)] if answer.calls else None,
+        )
+        self._records.append(record)
+        if failure:
+            self._note_failure(record, *failure)
+            return
+        if record.first_ns is None:  # the only fragment was an event that the body's end completed
+            record.first_ns = record.end_ns
+        self._streaks[exchange.address] = 0
+        tally = self._tally
+        tally.succeeded += 1
+        tally.tokens += record.server_tokens or record.events
+        tally.ttft_ns += record.first_ns - record.issued_ns
+
+    def _note_failure(self, record: Record, cause: str, message: str) -> None:
+        record.failure = cause
+        record.message = one_line(secrets.redact(mend(message), self._target.secrets), _MESSAGE_CHARS)
+        self._tally.failed += 1
+        self._failures[cause] = self._failures.get(cause, 0) + 1
+        self._examples.setdefault(cause, record.message)
+        if cause != "no_output":  # a model that says nothing is alive
+            self._streaks[record.address] += self._stall_weight if cause == "stall" else 1
+        if self._streaks[record.address] >= self._patience and not self.aborted:
+            url = self._target.addresses[record.address].url
+            self.aborted = f"the endpoint {url} fails every request: {record.message}"
+
+    def report(self) -> Report:
+        lines = self._encoder.encode_lines(self._records)
+        for secret in self._long_secrets:
+            lines = lines.replace(secret, b"*" * len(secret))
+        report = Report(
+            lines,
+            self._tally,
+            self._failures,
+            self._examples,
+            self.first_issue_ns,
+            self.last_end_ns,
+            self.aborted,
+        )
+        self._start_report()
+        return report
+
+
+def _verdict(exchange: Exchange) -> Failure | None:
+    answer = exchange.answer
+    if exchange.status not in (0, 200):
+        return f"http_{exchange.status}", f"HTTP {exchange.status}: {chunks.error_text(exchange.unparsed)}"
+    if exchange.unparsed:
+        answer.feed(exchange.unparsed)
+    if answer.done or not exchange.failure:
+        return answer.close()
+    said = answer.failure  # the server's own word on a broken stream says more than the transport's
+    answer.close()
+    return said or exchange.failure
+
+
+def _token_count(value: object) -> int | None:
+    return value if type(value) is int and 0 <= value < 1 << 40 else None

@@ -1,0 +1,56 @@
+"""The evidence: one record for each request, as zstd-compressed JSON lines."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+import zstandard
+from msgspec import Struct
+
+_READ_BYTES = 1 << 20
+
+
+class ToolCall(Struct, omit_defaults=True):
+    id: str
+    name: str
+    arguments: str
+    # Set where the call began in the first fragment: how many characters of `arguments` came with it.
+    first_chars: int | None = None
+
+
+class Record(Struct, omit_defaults=True, gc=False):
+    """Times are nanoseconds since the phase began. A success has no `failure`."""
+
+    index: int  # place in the order of issue
+    sample: int  # line of the prompts file, from 0
+    salt: str
+    issued_ns: int
+    sent_ns: int | None  # later than `issued_ns` where a connection had to be opened; None: never sent
+    first_ns: int | None  # arrival of the first fragment
+    end_ns: int
+    text: str
+    first_chars: int  # how much of `text` came in the first fragment
+    events: int  # those that held output
+    finish_reason: str | None
+    server_tokens: int | None  # the server's own count of the output
+    server_prompt_tokens: int | None
+    address: int = 0
+    reasoning: str = ""
+    first_reasoning_chars: int = 0
+    tool_calls: list[ToolCall] | None = None
+    failure: str | None = None
+    message: str | None = None
+
+
+def read_batches(path: Path) -> Iterator[list[Record]]:
+    """Yield the records in the order written, about a megabyte at a time."""
+    decoder = msgspec.json.Decoder(Record)
+    rest = bytearray()
+    with path.open("rb") as file, zstandard.ZstdDecompressor().stream_reader(file) as reader:
+        while chunk := reader.read(_READ_BYTES):
+            whole, newline, tail = chunk.rpartition(b"\n")
+            if newline:
+                rest += whole
+                yield decoder.decode_lines(rest)
+                rest.clear()
+            rest += tail

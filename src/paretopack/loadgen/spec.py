@@ -1,0 +1,85 @@
+"""What the load generator is asked to do, and what it reports."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Prompt(Struct, frozen=True, omit_defaults=True):
+    """One line of a prompts file."""
+
+    text: str
+
+
+class Address(Struct, frozen=True):
+    url: str  # for messages: holds no credentials
+    host: str
+    port: int
+    tls: bool
+    path: str  # the prefix that the API's routes follow, `/v1` included
+    headers: dict[str, str]
+
+
+class Target(Struct, frozen=True):
+    addresses: list[Address]
+    api: str
+    stall_timeout_s: float = 600.0
+    ca_file: str | None = None
+    secrets: list[str] = []  # masked in everything that is recorded
+    reuse_connections: bool = True
+    kernel_timestamps: bool = True  # where the platform has them
+
+
+class Phase(Struct, frozen=True):
+    """Requests over one prompts file: an exact number, or else whole passes."""
+
+    prompts_file: str
+    body: dict[str, Any]  # fields that every request carries
+    concurrency: int
+    requests: int | None = None
+    min_passes: int = 1
+    min_duration_s: float = 0.0
+    order_seed: str | None = None  # absent: the file's order
+    salt_seed: str | None = None  # absent: no salt
+    watch_for_close: bool = False  # linger, to see whether the server closes without saying so
+
+
+class Tally(Struct):
+    """Running totals, for progress alone: no published figure comes from them."""
+
+    succeeded: int = 0
+    failed: int = 0
+    tokens: int = 0  # as the server counts them
+    ttft_ns: int = 0  # summed over the successes
+
+
+class Health(Struct):
+    """A worker's account of itself."""
+
+    timestamps: str = "userspace"  # or "kernel"
+    cpu_s: float = 0.0
+    wall_s: float = 0.0
+    peak_memory_mb: float = 0.0
+    max_lag_ms: float = 0.0  # the longest that the worker went without looking at its sockets
+    vacant_s: float = 0.0  # summed time from one request's end until its slot issued the next
+    late_reads: int = 0  # first fragments whose time may be off through the worker's own lag
+    clock_steps: int = 0
+    reopened: int = 0  # requests that met a kept connection which the server had closed
+    silent_closes: int = 0
+
+
+class Outcome(Struct):
+    """How a phase ended. `issued` is `succeeded` plus the sum of `failures`."""
+
+    issued: int
+    succeeded: int
+    failures: dict[str, int]  # by cause
+    examples: dict[str, str]  # one message for each cause
+    aborted: str | None  # why the phase stopped early
+    started_at: str
+    duration_s: float
+    workers: list[Health]
+
+    @property
+    def failed(self) -> int:
+        return self.issued - self.succeeded

@@ -1,0 +1,66 @@
+"""A worker process: `python -m paretopack.loadgen.worker`, started by the coordinator."""
+
+import gc
+import os
+import resource
+import sys
+import threading
+import time
+
+import msgspec
+import zmq
+
+from paretopack.loadgen import limits, messages
+from paretopack.loadgen.loop import Loop
+
+
+def main() -> None:
+    assignment = msgspec.json.decode(sys.stdin.buffer.readline(), type=messages.Assignment)
+    threading.Thread(target=_exit_with_coordinator, daemon=True).start()
+    limits.raise_open_files()
+    coordinator = zmq.Context().socket(zmq.DEALER)
+    coordinator.setsockopt(zmq.IDENTITY, b"w%d" % assignment.number)
+    coordinator.connect(assignment.coordinator)
+
+    loop = Loop(assignment)
+    gc.disable()  # a collection would pause every stream, and the loop makes no cycles
+    loop.open_connections()
+    coordinator.send(messages.READY)
+    order, *epoch = coordinator.recv_multipart()
+
+    def tick() -> bool:
+        report = loop.recorder.report()
+        if report.records:
+            coordinator.send_multipart([messages.REPORT, msgspec.msgpack.encode(report)])
+        return bool(coordinator.poll(0))
+
+    wall_s, cpu_s = time.monotonic(), time.process_time()
+    if order == messages.GO:
+        loop.run(int(epoch[0]), tick)
+    final = loop.recorder.report()
+    final.health = loop.health
+    final.health.wall_s = time.monotonic() - wall_s
+    final.health.cpu_s = time.process_time() - cpu_s
+    final.health.peak_memory_mb = _peak_memory_mb()
+    coordinator.send_multipart([messages.REPORT, msgspec.msgpack.encode(final)])
+    threading.Event().wait()  # the coordinator closes standard input once it holds every report
+
+
+def _exit_with_coordinator() -> None:
+    """Standard input closes when the coordinator ends, even by SIGKILL."""
+    os.read(0, 1)
+    os._exit(0)
+
+
+def _peak_memory_mb() -> float:
+    try:
+        # On Linux `ru_maxrss` starts from the parent's size, which this does not.
+        with open("/proc/self/status") as status:
+            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
+    except (OSError, StopIteration):
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""One point's life: server, warm-up, load, validity and the run store."""

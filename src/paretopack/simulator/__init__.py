@@ -1,0 +1,1 @@
+"""A stand-in endpoint for the demo and the tests. No model runs."""

@@ -1,0 +1,30 @@
+"""What the simulator says: it works sums out, and writes filler for anything else."""
+
+import hashlib
+import operator
+import random
+import re
+
+_SUM = re.compile(r"(-?\d{1,18})\s*(plus|minus|times|[-+*x])\s*(-?\d{1,18})\s*[?=]")
+_OPERATIONS = {
+    "plus": operator.add,
+    "+": operator.add,
+    "minus": operator.sub,
+    "-": operator.sub,
+    "times": operator.mul,
+    "*": operator.mul,
+    "x": operator.mul,
+}
+_FILLER = "the river runs past old stone walls and small birds sing over green hills near a quiet town"
+_FILLER_WORDS = range(24, 41)
+
+
+def answer(prompt: str, *, wrong: bool = False) -> list[str]:
+    """The answer's tokens. A token is a word, with the space before it."""
+    if found := _SUM.search(prompt):
+        result = _OPERATIONS[found[2]](int(found[1]), int(found[3]))
+        words = ["The", "answer", "is", str(result + 1 if wrong else result)]
+    else:
+        rng = random.Random(hashlib.sha256(prompt.encode()).digest())
+        words = rng.choices(_FILLER.split(), k=rng.choice(_FILLER_WORDS))
+    return [words[0], *(f" {word}" for word in words[1:])]

@@ -1,0 +1,1 @@
+"""The official tree, the checks on it and the summary."""

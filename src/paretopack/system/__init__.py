@@ -1,0 +1,1 @@
+"""Hardware and software capture."""
