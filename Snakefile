@@ -1,0 +1,46 @@
+"""From an LLM endpoint to a signed bundle: snakemake --cores 8 --configfile sut.yaml"""
+
+from snakemake.utils import min_version
+
+from paretopack.pipeline.lifecycle import Pipeline
+
+min_version("9.27")
+
+pipeline = Pipeline(workflow, config)
+paths = pipeline.paths
+
+# A measurement takes all of this resource and every other job one part, so a measurement runs alone.
+workflow.register_resource("client", 100)
+
+
+include: "rules/prepare.smk"
+include: "rules/measure.smk"
+include: "rules/analyze.smk"
+include: "rules/submit.smk"
+include: "rules/bundle.smk"
+
+
+onstart:
+    pipeline.start()
+
+
+onerror:
+    pipeline.failed(log)
+
+
+rule all:
+    """Point `latest` at this plan's results and print the summary. It has no output, so it always runs."""
+    default_target: True
+    input:
+        rules.sign_bundle.output,
+        rules.package_bundle.output,
+        rules.render_report.output,
+        rules.check_compliance.output,
+        rules.assemble_submission.output,
+        paths.receipts,
+    params:
+        plan=pipeline.frozen_plan,
+    resources:
+        client=1,
+    script:
+        "scripts/all.py"

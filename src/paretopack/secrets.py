@@ -61,3 +61,7 @@ def redact(text: str, forms: Iterable[str]) -> str:
     for form in forms:
         text = text.replace(form, MASK)
     return text
+
+
+def holds_private_key(content: bytes) -> bool:
+    return re.search(rb"-----BEGIN [A-Z ]*PRIVATE KEY-----\s", content) is not None

@@ -38,9 +38,7 @@ class Clock:
             self._check_for_step()
         seconds, nanoseconds = _unpack_timespec(ancillary[0][2])
         stamp_ns: int = seconds * 1_000_000_000 + nanoseconds - self._offset_ns
-        return (
-            stamp_ns if not_before_ns <= stamp_ns <= now_ns and stamp_ns > self._trusted_from_ns else now_ns
-        )
+        return stamp_ns if not_before_ns <= stamp_ns <= now_ns and stamp_ns > self._trusted_from_ns else now_ns
 
     def _check_for_step(self) -> None:
         offset_ns = _wall_offset_ns()

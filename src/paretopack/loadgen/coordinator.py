@@ -75,9 +75,7 @@ class _Evidence:
 
     def write(self, lines: bytes) -> None:
         # Each batch ends a block, so a killed run leaves a readable file.
-        self._append(
-            self._compressor.compress(lines) + self._compressor.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
-        )
+        self._append(self._compressor.compress(lines) + self._compressor.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK))
 
     def close(self) -> None:
         if not self._file.closed:

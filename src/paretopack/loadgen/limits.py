@@ -34,7 +34,7 @@ def usable_cores() -> int:
 def automatic_workers(concurrency: int) -> int:
     """One worker for each 256 streams, leaving a core free; more only where open files demand it."""
     by_load = min(-(-concurrency // _STREAMS_PER_WORKER), max(usable_cores() - 1, 1))
-    return max(by_load, -(-concurrency // streams_per_worker()))
+    return max(by_load, min(-(-concurrency // streams_per_worker()), 2 * usable_cores()))
 
 
 def local_ports() -> int | None:

@@ -275,9 +275,7 @@ class Loop:
     def _attend(self, connection: Connection, exchange: Exchange) -> None:
         """Act on what has been read: time the first fragment, and end the request if it is over."""
         now_ns = monotonic_ns()
-        arrival_ns = self._clock.arrival_ns(
-            connection.ancillary, exchange.first_ns or exchange.issued_ns, now_ns
-        )
+        arrival_ns = self._clock.arrival_ns(connection.ancillary, exchange.first_ns or exchange.issued_ns, now_ns)
         answer = exchange.answer
         if connection.status != 200:
             if connection.complete or len(connection.body) > _ERROR_BODY_BYTES:
@@ -296,9 +294,7 @@ class Loop:
         if connection.complete or answer.failure or (answer.done and len(connection.body) > _LARGE_READ):
             self._finish(connection, exchange, arrival_ns)
 
-    def _time_first_fragment(
-        self, connection: Connection, exchange: Exchange, arrival_ns: int, now_ns: int
-    ) -> None:
+    def _time_first_fragment(self, connection: Connection, exchange: Exchange, arrival_ns: int, now_ns: int) -> None:
         exchange.first_ns = arrival_ns
         exchange.request = b""
         # Writes that queued up unread all bear the last one's stamp; with no stamp, any read may be late.
@@ -306,13 +302,7 @@ class Loop:
             doubt_ns = arrival_ns - max(self._unwatched_since_ns, exchange.issued_ns)
             self.health.late_reads += doubt_ns > max(_MS, (arrival_ns - exchange.issued_ns) // 20)
         slow = max(self._typical_latency_ns, arrival_ns - exchange.issued_ns) >= _SLOW_STREAM_NS
-        if (
-            slow
-            and self._may_nap
-            and self._clock.stamped
-            and not connection.complete
-            and not connection.writing
-        ):
+        if slow and self._may_nap and self._clock.stamped and not connection.complete and not connection.writing:
             self._pool.set_flowing(connection, True)
 
     def _closed_by_server(self, connection: Connection, exchange: Exchange) -> None:

@@ -18,6 +18,14 @@ _OPERATIONS = {
 _FILLER = "the river runs past old stone walls and small birds sing over green hills near a quiet town"
 _FILLER_WORDS = range(24, 41)
 
+# The simulator's `tokenizer.json`: each word is a token.
+TOKENIZER = {
+    "version": "1.0",
+    "added_tokens": [],
+    "pre_tokenizer": {"type": "WhitespaceSplit"},
+    "model": {"type": "WordLevel", "unk_token": "[WORD]", "vocab": {"[WORD]": 0}},
+}
+
 
 def answer(prompt: str, *, wrong: bool = False) -> list[str]:
     """The answer's tokens. A token is a word, with the space before it."""

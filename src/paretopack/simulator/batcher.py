@@ -40,9 +40,7 @@ class Batcher:
                 self._arrived.clear()
                 await self._arrived.wait()
                 due = clock()
-            joining = [
-                self._queue.popleft() for _ in range(min(len(self._queue), speed.max_batch - len(running)))
-            ]
+            joining = [self._queue.popleft() for _ in range(min(len(self._queue), speed.max_batch - len(running)))]
             running += joining
             prefill_ms = speed.prompt_token_ms * sum(sequence.prompt_tokens for sequence in joining)
             step_s = (speed.step_ms + speed.sequence_ms * len(running) + prefill_ms) / 1000

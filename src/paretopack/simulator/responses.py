@@ -56,13 +56,7 @@ class Completion:
             "completion_tokens": count,
             "total_tokens": prompt_tokens + count,
         }
-        kind = (
-            "text_completion"
-            if not chat
-            else "chat.completion.chunk"
-            if self._streamed
-            else "chat.completion"
-        )
+        kind = "text_completion" if not chat else "chat.completion.chunk" if self._streamed else "chat.completion"
         self._envelope = {**identity, "object": kind}
         if self._streamed:
             role = self._event([{"index": 0, "delta": {"role": "assistant"}}]) if chat else b""

@@ -112,9 +112,7 @@ class _Client(asyncio.Protocol):
         simulator = self._simulator
         simulator.completions += 1
         try:
-            prompt = (
-                " ".join(_text(m["content"]) for m in body["messages"]) if chat else _text(body["prompt"])
-            )
+            prompt = " ".join(_text(m["content"]) for m in body["messages"]) if chat else _text(body["prompt"])
             limit = max(int(body.get("max_completion_tokens") or body.get("max_tokens") or 1 << 30), 1)
         except (KeyError, TypeError, ValueError):
             self._wire.refuse(400, "the request needs messages or a prompt, and max_tokens must be a number")

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+RUNTIME := config/llamacpp/runtime
+
+.PHONY: install demo test lint generated llamacpp
+.DELETE_ON_ERROR:
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "paretopack needs Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q src
+	touch $@
+
+demo: install
+	$(BIN)/snakemake --cores 8 --configfile config/demo.yaml
+
+lint: install
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+# The JSON Schema and the config reference, from the models.
+generated: install
+	$(BIN)/python -m paretopack.config.schema schemas docs/config.md
+
+# What config/llamacpp.yaml needs. llama-server comes from conda-forge, unless it is on PATH.
+llamacpp: $(RUNTIME)/smollm2.gguf
+	command -v llama-server || test -x $(RUNTIME)/env/bin/llama-server || \
+		micromamba create --yes --quiet --prefix $(CURDIR)/$(RUNTIME)/env --channel conda-forge 'llama.cpp=9222=cpu*'
+
+$(RUNTIME)/smollm2.gguf: | install
+	mkdir -p $(RUNTIME)
+	$(BIN)/python config/llamacpp/to_gguf.py $@

@@ -1,0 +1,16 @@
+"""In: a passed preflight. Out: a run in the store, which no rule declares, and a receipt for it."""
+
+
+rule measure_point:
+    """Start the server, warm up, measure and ask the accuracy questions, unless a stored run serves."""
+    input:
+        pipeline.measuring_inputs,
+    output:
+        paths.receipt("{receipt}"),
+    params:
+        plan=pipeline.frozen_plan,
+    priority: pipeline.measuring_priority
+    resources:
+        client=100,
+    script:
+        "../scripts/measure_point.py"

@@ -1,0 +1,68 @@
+"""In: the config. Out: the data, the tokenizer, the system's facts and a passed preflight."""
+
+
+rule describe_system:
+    """Capture this machine and the Git state of the code."""
+    output:
+        paths.system,
+    params:
+        plan=pipeline.frozen_plan,
+    resources:
+        client=1,
+    script:
+        "../scripts/describe_system.py"
+
+
+rule fetch_dataset:
+    """Copy or download one dataset, and render its prompts."""
+    output:
+        directory(paths.dataset("{dataset}")),
+    params:
+        plan=pipeline.frozen_plan,
+    resources:
+        client=1,
+    script:
+        "../scripts/fetch_dataset.py"
+
+
+rule fetch_tokenizer:
+    """Copy or download the reference tokenizer."""
+    output:
+        directory(paths.tokenizer),
+    params:
+        plan=pipeline.frozen_plan,
+    resources:
+        client=1,
+    script:
+        "../scripts/fetch_tokenizer.py"
+
+
+rule prepare_warmup:
+    """Generate each point's warm-up prompts."""
+    input:
+        paths.datasets[0],
+    output:
+        directory(paths.warmup),
+    params:
+        plan=pipeline.frozen_plan,
+    resources:
+        client=1,
+    script:
+        "../scripts/prepare_warmup.py"
+
+
+rule preflight:
+    """Try the endpoint, the keys, the tokenizer and this machine."""
+    input:
+        rules.describe_system.output,
+        rules.fetch_tokenizer.output,
+        rules.prepare_warmup.output,
+        paths.datasets,
+    output:
+        paths.preflight,
+    params:
+        plan=pipeline.frozen_plan,
+    resources:
+        client=1,
+    script:
+        "../scripts/preflight.py"

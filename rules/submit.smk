@@ -1,0 +1,46 @@
+"""In: every point's figures and scores. Out: the official tree, the summary and the report."""
+
+
+rule assemble_submission:
+    """Write the official tree."""
+    input:
+        paths.analyses,
+        rules.fetch_tokenizer.output,
+    output:
+        directory(paths.tree),
+    params:
+        plan=pipeline.frozen_plan,
+    resources:
+        client=1,
+    script:
+        "../scripts/assemble_submission.py"
+
+
+rule check_compliance:
+    """Run the official checker and our own checks, and write the summary with their findings."""
+    input:
+        rules.assemble_submission.output,
+        paths.analyses,
+        rules.fetch_tokenizer.output,
+    output:
+        paths.summary,
+    params:
+        plan=pipeline.frozen_plan,
+    resources:
+        client=1,
+    script:
+        "../scripts/check_compliance.py"
+
+
+rule render_report:
+    """Draw the four official charts."""
+    input:
+        rules.check_compliance.output,
+    output:
+        paths.report,
+    params:
+        plan=pipeline.frozen_plan,
+    resources:
+        client=1,
+    script:
+        "../scripts/render_report.py"

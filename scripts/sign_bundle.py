@@ -1,0 +1,4 @@
+from paretopack.pipeline.job import run_job
+from paretopack.pipeline.submitting import sign_bundle
+
+run_job(snakemake, sign_bundle)

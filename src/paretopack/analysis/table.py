@@ -1,0 +1,83 @@
+"""The per-request table: a run's records with their token counts and timings, as Parquet."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from paretopack.analysis.distribution import Values
+from paretopack.analysis.tokens import TokenCounter
+from paretopack.loadgen.records import Record
+
+_ROWS_PER_GROUP = 32768
+_WHOLE = ("index", "sample", "address", "issued_ns", "sent_ns", "first_ns", "end_ns", "events", "server_tokens")
+_TEXT = ("finish_reason", "failure")
+SCHEMA = pa.schema(
+    [
+        *((name, pa.int64()) for name in _WHOLE),
+        *((name, pa.string()) for name in _TEXT),
+        # The rest is null for a failed request, so that none of it can enter a statistic.
+        ("output_tokens", pa.int64()),
+        ("ttft_ns", pa.int64()),
+        ("latency_ns", pa.int64()),
+        ("tpot_ns", pa.float64()),
+    ]
+)
+
+
+def write_table(batches: Iterable[list[Record]], counter: TokenCounter, path: Path) -> None:
+    with pq.ParquetWriter(path, SCHEMA, compression="zstd", use_dictionary=list(_TEXT)) as writer:
+        waiting: list[pa.RecordBatch] = []
+        for records in batches:
+            waiting.append(_rows(records, counter))
+            if sum(map(len, waiting)) >= _ROWS_PER_GROUP:
+                writer.write_table(pa.Table.from_batches(waiting))
+                waiting = []
+        writer.write_table(pa.Table.from_batches(waiting, SCHEMA))
+
+
+def _rows(records: list[Record], counter: TokenCounter) -> pa.RecordBatch:
+    columns = {name: pa.array([getattr(r, name) for r in records], SCHEMA.field(name).type) for name in _WHOLE + _TEXT}
+    failed = np.array([record.failure is not None for record in records], bool)
+    tokens, later_tokens = np.zeros((2, len(records)), np.int64)
+    tokens[~failed], later_tokens[~failed] = counter.count_records([r for r in records if r.failure is None])
+    issued, end = columns["issued_ns"].to_numpy(), columns["end_ns"].to_numpy()
+    first = np.array([record.first_ns or 0 for record in records], np.int64)
+    tpot = (end - first) / np.maximum(later_tokens, 1)
+    columns |= {
+        "output_tokens": pa.array(tokens, mask=failed),
+        "ttft_ns": pa.array(first - issued, mask=failed),
+        "latency_ns": pa.array(end - issued, mask=failed),
+        "tpot_ns": pa.array(tpot, mask=failed | (later_tokens == 0) | (tpot <= 0)),
+    }
+    return pa.RecordBatch.from_pydict(columns, SCHEMA)
+
+
+class Table:
+    """Reads the table a row group at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = pq.ParquetFile(path)
+
+    def __len__(self) -> int:
+        return int(self._file.metadata.num_rows)
+
+    def columns(self, *names: str) -> Iterator[list[Values]]:
+        """Null is NaN here. A float holds whole nanoseconds exactly for a hundred days."""
+        for group in range(self._file.num_row_groups):
+            rows = self._file.read_row_group(group, list(names), use_threads=False)
+            yield [rows[name].to_numpy().astype(np.float64) for name in names]
+
+    def values(self, name: str) -> Iterator[Values]:
+        return (values[~np.isnan(values)] for (values,) in self.columns(name))
+
+    def counts(self, name: str) -> dict[str, int]:
+        """How often each value of a text column occurs."""
+        found: dict[str, int] = {}
+        for group in range(self._file.num_row_groups):
+            for entry in self._file.read_row_group(group, [name], use_threads=False)[name].value_counts().to_pylist():
+                if entry["values"] is not None:
+                    found[entry["values"]] = found.get(entry["values"], 0) + entry["counts"]
+        return dict(sorted(found.items()))

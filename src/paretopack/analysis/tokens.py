@@ -1,0 +1,108 @@
+"""Output tokens: the reference tokenizer, applied once to each reassembled response."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from paretopack.analysis.chat_template import Message, Renderer, load_chat_template
+from paretopack.errors import InputError
+from paretopack.loadgen.records import Record, ToolCall
+
+_USER = {"role": "user", "content": ""}
+
+
+class TokenCounter:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.counted_plain = 0  # responses with reasoning or tool calls that the chat template does not render
+        try:
+            self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+        except (ValueError, OSError) as error:
+            raise InputError(f"benchmark.tokenizer: its tokenizer.json cannot be loaded: {error}") from None
+
+    def count(self, texts: list[str]) -> list[int]:
+        filled = [text for text in texts if text]
+        encoded = self._tokenizer.encode_batch(filled, add_special_tokens=False, padding=None, truncation=None)
+        lengths = map(len, encoded)
+        return [next(lengths) if text else 0 for text in texts]
+
+    def count_records(self, records: list[Record]) -> tuple[list[int], list[int]]:
+        """The tokens of each whole response, and of what followed its first fragment."""
+        whole = self.count([record.text for record in records])
+        later = self.count([record.text[record.first_chars :] for record in records])
+        for index, record in enumerate(records):
+            if record.reasoning or record.tool_calls:
+                whole[index], later[index] = self._count_structured(record)
+        return whole, later
+
+    def _count_structured(self, record: Record) -> tuple[int, int]:
+        calls = record.tool_calls or []
+        keeps_reasoning, keeps_calls = self._template_keeps
+
+        def count(text: str, reasoning: str, calls: list[ToolCall]) -> tuple[int, bool]:
+            """The tokens, and whether the template rendered all of it."""
+            templated = (reasoning if keeps_reasoning else "", calls if keeps_calls else [])
+            through = self._render(_message(text, *templated)) if any(templated) else None
+            if through is None:
+                return sum(self.count([text, reasoning, *map(_plain, calls)])), False
+            plain = ["" if keeps_reasoning else reasoning, *([] if keeps_calls else map(_plain, calls))]
+            return max(self.count([through])[0] - self._frame_tokens, 0) + sum(self.count(plain)), not any(plain)
+
+        later_calls = [
+            call if call.first_chars is None else ToolCall("", "", call.arguments[call.first_chars :])
+            for call in calls
+            if call.first_chars is None or call.first_chars < len(call.arguments)
+        ]
+        later = count(record.text[record.first_chars :], record.reasoning[record.first_reasoning_chars :], later_calls)
+        whole, all_rendered = count(record.text, record.reasoning, calls)
+        self.counted_plain += not all_rendered
+        return whole, later[0]
+
+    @cached_property
+    def _template_keeps(self) -> tuple[bool, bool]:
+        """Whether the chat template renders reasoning, and tool calls. Some drop them without a word."""
+        mark = "paretopack_mark"
+        with_reasoning = self._render(_message("text", mark, [])) or ""
+        with_call = self._render(_message("", "", [ToolCall("123456789", mark, "{}")])) or ""
+        return mark in with_reasoning, mark in with_call
+
+    @cached_property
+    def _frame_tokens(self) -> int:
+        return self.count([self._render(_message("", "", [])) or ""])[0]
+
+    def _render(self, message: Message) -> str | None:
+        try:
+            return self._template([_USER, message])
+        except Exception:  # a template is a stranger's program, and may raise anything
+            return None
+
+    @cached_property
+    def _template(self) -> Renderer:
+        return load_chat_template(self._folder)
+
+
+def _plain(call: ToolCall) -> str:
+    return call.name + call.arguments
+
+
+def _message(text: str, reasoning: str, calls: list[ToolCall]) -> Message:
+    message: Message = {"role": "assistant", "content": text}
+    if reasoning:
+        message["reasoning_content"] = reasoning
+    if calls:
+        message["tool_calls"] = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _parsed(call.arguments)}}
+            for call in calls
+        ]
+    return message
+
+
+def _parsed(arguments: str) -> object:
+    """Templates expect a mapping, where the wire has JSON text."""
+    try:
+        value = json.loads(arguments)
+    except (ValueError, RecursionError):
+        return arguments
+    return value if isinstance(value, dict) else arguments

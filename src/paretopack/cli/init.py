@@ -1,0 +1,121 @@
+"""`paretopack init`."""
+
+import json
+import os
+import random
+import re
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from paretopack import files, text
+from paretopack.config.endpoint import Endpoint
+from paretopack.config.schema import SCHEMA_FILE, schema_bytes
+from paretopack.datasets.synthetic import generated_prompt
+from paretopack.errors import InputError
+from paretopack.measure.target import endpoint_target
+from paretopack.simulator.answers import TOKENIZER
+from paretopack.system.endpoint import Prober
+from paretopack.system.facts import Description
+
+_STARTER_FILE = "starter-prompts.jsonl"
+_STARTER_PROMPTS = 32
+_PASSWORD_VARIABLE = "ENDPOINT_PASSWORD"
+_TEMPLATE = """\
+# yaml-language-server: $schema={schema}
+# Written for {framework}. Relative paths start at this file's folder.
+name: {name}
+
+endpoint:
+  url: {url}
+  model: {model}
+  api: chat  # or completions
+  {api_key_env}
+  # Has the server send its own token counts, which are compared with the tokenizer's.
+  {usage}extra_body: {{stream_options: {{include_usage: true}}}}
+
+benchmark:
+  # Output is counted with it, so it must be the served model's own: a Hugging Face name, or a folder.
+  tokenizer: {tokenizer}
+  sampling: {{max_tokens: 128, temperature: 0}}
+  # Generated prompts, to start with. Figures hold for the prompts used, so put in your own:
+  # JSONL, JSON, CSV or Parquet; a file, or a URL with its sha256.
+  performance: {{source: {starter}, prompt: prompt}}
+  # accuracy:
+  #   - {{source: questions.jsonl, prompt: question, answer: answer, scorer: contains, target: 0.8}}
+
+sweep:
+  max_concurrency: 64  # seven points up to here; or list `points`
+  min_duration_s: 30  # a first look; without it, each point takes the rules' 10 or 20 minutes
+
+# submission:
+#   organization: Acme
+#   signing_key: keys/acme  # from `paretopack keygen keys/acme`; absent, one is made for you
+#   model: {{precision: FP8, link: "https://example.org/weights"}}
+"""
+
+
+def write_config(url: str, model: str | None, api_key_env: str | None, tokenizer: str | None, path: Path) -> None:
+    if path.exists():
+        raise InputError(f"{path} exists already. Remove it, or choose another name with --output.")
+    endpoint = _endpoint(url if "://" in url else f"http://{url}", model, api_key_env)
+    target = endpoint_target(endpoint)
+    with Prober(target, target.addresses[0]) as prober:
+        try:
+            found = prober.describe(model)
+        except InputError as error:
+            message = str(error).replace("endpoint.model", "--model")
+            raise InputError(message.replace("endpoint.api_key_env or endpoint.headers", "--api-key-env")) from None
+    if tokenizer and os.path.exists(tokenizer):
+        tokenizer = os.path.join(".", os.path.relpath(tokenizer, path.parent))
+    tokenizer = tokenizer or _tokenizer_for(found, path.parent)
+    shown_url = re.sub(r"\$\{PARETOPACK_\w+\}", f"${{{_PASSWORD_VARIABLE}}}", endpoint.url[0])
+    content = _TEMPLATE.format(
+        schema=SCHEMA_FILE,
+        framework=text.printable(found.framework or "a server that does not name itself"),
+        name=_quoted(text.slug(found.model.rpartition("/")[2])),
+        url=_quoted(shown_url),
+        model=_quoted(found.model),
+        api_key_env=f"api_key_env: {api_key_env}"
+        if api_key_env
+        else "# api_key_env: MY_API_KEY  # its name, not the key",
+        usage="" if found.framework else "# ",
+        tokenizer=_quoted(tokenizer) if tokenizer else " # fill this in",
+        starter=_STARTER_FILE,
+    )
+    _write_companions(path.parent)
+    files.write_bytes(path, content.encode())
+    print(text.printable(f"Wrote {path} for {found.model}, with {_STARTER_FILE} and {SCHEMA_FILE} beside it."))
+    if not tokenizer:
+        print("The model's name does not tell its tokenizer. Fill in benchmark.tokenizer.")
+    if shown_url != endpoint.url[0]:
+        print(f"The URL's password was not written. Export it as {_PASSWORD_VARIABLE}.")
+    print(f"Next: paretopack plan {path}, then paretopack run {path}")
+
+
+def _endpoint(url: str, model: str | None, api_key_env: str | None) -> Endpoint:
+    data = {"url": url, "model": model, "api_key_env": api_key_env}
+    try:
+        return Endpoint.model_validate(data, context={"folder": Path.cwd(), "lifted": []})
+    except ValidationError as error:
+        raise InputError("\n".join(e["msg"].removeprefix("Value error, ") for e in error.errors())) from None
+
+
+def _quoted(value: str) -> str:
+    return json.dumps(text.printable(value), ensure_ascii=False)
+
+
+def _tokenizer_for(found: Description, folder: Path) -> str | None:
+    if found.simulated:
+        files.write_json(folder / "simulator-tokenizer" / "tokenizer.json", TOKENIZER)
+        return "./simulator-tokenizer"
+    name = found.model.partition("@")[0]
+    return name if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and not name.endswith(".gguf") else None
+
+
+def _write_companions(folder: Path) -> None:
+    files.write_bytes(folder / SCHEMA_FILE, schema_bytes())
+    if not (folder / _STARTER_FILE).exists():
+        rng = random.Random(0)
+        lines = [json.dumps({"prompt": generated_prompt(rng, 12).text}) + "\n" for _ in range(_STARTER_PROMPTS)]
+        files.write_bytes(folder / _STARTER_FILE, "".join(lines).encode())

@@ -1,0 +1,120 @@
+"""The commands and their arguments. Each imports its work when it runs, so that `--help` is quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from paretopack import __version__, console
+from paretopack.errors import ParetopackError
+from paretopack.simulator.faults import FAULTS
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+Config = Annotated[Path, typer.Argument(metavar="SUT.YAML", help="The config file.")]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"paretopack {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
+    """Turn an LLM endpoint into a measured Pareto curve and a signed MLPerf Endpoints submission."""
+
+
+@app.command()
+def init(
+    url: Annotated[str, typer.Argument(help="The endpoint, such as http://127.0.0.1:8000.")],
+    model: Annotated[str | None, typer.Option(help="The served model, where there are several.")] = None,
+    api_key_env: Annotated[str | None, typer.Option(help="The variable that holds the API key.")] = None,
+    tokenizer: Annotated[str | None, typer.Option(help="A Hugging Face model, or a folder.")] = None,
+    output: Annotated[Path, typer.Option(help="The file to write.")] = Path("sut.yaml"),
+) -> None:
+    """Probe an endpoint and write a commented sut.yaml."""
+    from paretopack.cli.init import write_config
+
+    write_config(url, model, api_key_env, tokenizer, output)
+
+
+@app.command()
+def plan(config: Config, as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False) -> None:
+    """Show the points, what is kept, and what will be measured and why. Sends nothing."""
+    from paretopack.cli.plan import show_plan
+
+    show_plan(config, as_json=as_json)
+
+
+@app.command()
+def run(
+    config: Config,
+    snakemake_arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- SNAKEMAKE OPTIONS]")] = None,
+) -> None:
+    """Run the whole pipeline, from any folder."""
+    from paretopack.cli.run import become_snakemake
+
+    become_snakemake(config, snakemake_arguments or [])
+
+
+@app.command()
+def verify(
+    bundle: Annotated[Path, typer.Argument(help="A bundle.tar.gz, with its .sig beside it.")],
+    signer: Annotated[Path | None, typer.Option(help="The public key that you trust.")] = None,
+) -> None:
+    """Check a bundle's signature and digests. Exits 3 where all holds but no signer was given."""
+    from paretopack.cli.trust import show_verdict
+
+    raise typer.Exit(show_verdict(bundle, signer))
+
+
+@app.command()
+def keygen(
+    path: Annotated[Path | None, typer.Argument(help="Where to write it. Absent: this user's default key.")] = None,
+) -> None:
+    """Make an Ed25519 signing key, in OpenSSH's format."""
+    from paretopack.cli.trust import make_key
+
+    make_key(path)
+
+
+@app.command()
+def simulate(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    host: str = "127.0.0.1",
+    model: Annotated[str, typer.Option(help="The name to serve.")] = "simulated-model",
+    max_batch: Annotated[int, typer.Option(min=1, help="Requests beyond this many wait.")] = 48,
+    step_ms: Annotated[float, typer.Option(min=0, help="The time of a step, in which each gets a token.")] = 4.0,
+    sequence_ms: Annotated[float, typer.Option(min=0, help="Added to a step for each request in it.")] = 0.25,
+    api_key_env: Annotated[str | None, typer.Option(help="Demand the key in this variable.")] = None,
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME[=N]", help=f"Misbehave at every Nth request: {', '.join(FAULTS)}."),
+    ] = None,
+) -> None:
+    """Serve a simulated endpoint. No model runs."""
+    import asyncio
+
+    from paretopack import secrets
+    from paretopack.simulator.batcher import Speed
+    from paretopack.simulator.faults import parse_faults
+    from paretopack.simulator.server import Simulator
+
+    speed = Speed(step_ms=step_ms, sequence_ms=sequence_ms, max_batch=max_batch)
+    simulator = Simulator(model, speed, parse_faults(fault or []), secrets.read(api_key_env) if api_key_env else None)
+    shown = f"[{host}]" if ":" in host else host
+    asyncio.run(simulator.serve(host, port, lambda bound: print(f"Simulating at http://{shown}:{bound}", flush=True)))
+
+
+def main() -> None:
+    try:
+        app(prog_name="paretopack")
+    except ParetopackError as error:
+        console.say(str(error))
+        sys.exit(error.exit_code)
+    except OSError as error:
+        console.say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)

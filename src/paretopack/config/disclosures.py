@@ -1,0 +1,109 @@
+"""The blocks `submission` and `system`: what is said about the result. Of these, only `system.id` bears on a run."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from paretopack.config.types import Block, File, Folder, NonNegative, Positive, Text
+
+
+def _any_case(*choices: str) -> BeforeValidator:
+    spelled = {choice.lower(): choice for choice in choices}
+    return BeforeValidator(lambda value: spelled.get(value.lower(), value) if isinstance(value, str) else value)
+
+
+class Model(Block):
+    """The model, as the submission discloses it."""
+
+    name: Text | None = Field(None, description="The benchmark's model name. Absent: the served name.")
+    precision: Text | None = Field(None, description="The lowest precision of the weights, such as FP8.")
+    link: Text | None = Field(None, description="Where the weights are published.")
+    transformation_link: Text | None = Field(None, description="Where their quantization is described.")
+    notes: Text | None = Field(None, description="Anything else about the model.")
+
+
+class Submission(Block):
+    """Who submits, and how."""
+
+    organization: Text = Field("unnamed", description="The submitter.")
+    contact: Text | None = Field(None, description="An address for reviewers.")
+    division: Annotated[Literal["Standardized", "Serviced", "RDI"], _any_case("Standardized", "Serviced", "RDI")] = (
+        Field("RDI", description="The division.")
+    )
+    official: bool = Field(False, description="`true` needs the reference client, which this version cannot drive.")
+    signing_key: File | None = Field(None, description="An OpenSSH Ed25519 key. Absent: one is made for this user.")
+    model: Model = Field(Model(), description="The model's disclosure.")
+    target_cohort: Text | None = Field(None, description="Such as 2026-11-C0. Absent: the seed set's own.")
+    src: Folder | None = Field(None, description="Your implementation, copied into the tree's `src/`.")
+
+    @field_validator("official")
+    @classmethod
+    def _needs_the_reference_client(cls, official: bool) -> bool:
+        if official:
+            raise ValueError(
+                "MLCommons accepts only runs of its reference client, which this version cannot drive. Set it to false."
+            )
+        return official
+
+
+class Accelerator(Block):
+    """One kind of accelerator in a node, under the official field names."""
+
+    accelerator_model_name: Text | None = None
+    accelerators_per_node: NonNegative | None = None
+    accelerator_memory_capacity: Text | None = None
+    accelerator_memory_type: Text | None = None
+    accelerator_interconnect: Text | None = None
+    accelerator_host_interconnect: Text | None = None
+
+
+class NodeType(Block):
+    """One kind of serving node, under the official field names."""
+
+    number_of_nodes: Positive | None = None
+    host_processor_model_name: Text | None = None
+    host_processors_per_node: Positive | None = None
+    host_processor_core_count: Positive | None = None
+    host_processor_vcpu_count: Positive | None = None
+    host_memory_capacity: Text | None = None
+    host_memory_configuration: Text | None = None
+    accelerator_info: list[Accelerator] | None = None
+    host_network_card_count: Text | None = None
+    host_networking: Text | None = None
+    host_storage_capacity: Text | None = None
+    host_storage_type: Text | None = None
+    cooling: Text | None = None
+    inference_backend: Text | None = None
+    driver: Text | None = None
+    operating_system: Text | None = None
+    filesystem: Text | None = None
+    container_link: Text | None = None
+    other_hardware: Text | None = None
+    other_software_stack: Text | None = None
+    hw_notes: Text | None = None
+    sw_notes: Text | None = None
+
+
+class System(Block):
+    """The system under test. What is declared here wins over what is captured."""
+
+    id: Text | None = Field(None, description="Its identity for the run store, where its address changes.")
+    capture: Literal["auto", "local", "none"] = Field(
+        "auto",
+        description="Whether this machine is the server. `auto`: where a local process serves the URL.",
+    )
+    simulated: bool = Field(False, description="Marks the results as simulated. The simulator needs no mark.")
+    short_name: Annotated[Text, Field(max_length=20)] | None = Field(None, description="Absent: the start of `name`.")
+    framework: Text | None = Field(None, description="The serving framework and its version.")
+    network: Text | None = Field(None, description="The network between client and server.")
+    availability: Annotated[Literal["Available", "Preview", "RDI"], _any_case("Available", "Preview", "RDI")] = Field(
+        "RDI", description="Whether the system can be had."
+    )
+    availability_url: Text | None = Field(None, description="Where, if Available.")
+    availability_date: Text | None = Field(None, description="When, if Preview: YYYY-MM-DD.")
+    node_types: list[NodeType] = Field([], description="The serving nodes. Capture fills the gaps of the first.")
+
+    @field_validator("node_types", mode="before", json_schema_input_type=NodeType | list[NodeType])
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, dict) else value

@@ -1,0 +1,151 @@
+"""The blocks `endpoint` and `server`: where requests go, and what serves them."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from paretopack import secrets
+from paretopack.config import urls
+from paretopack.config.types import Block, File, Folder, Setting, Text, Timeout, VariableName, as_list
+
+BUILT_IN_VARIABLES = ("concurrency", "port")
+_OWN_FIELDS = ("model", "messages", "prompt", "stream", "n")
+_OWN_HEADERS = ("content-length", "transfer-encoding", "accept-encoding")
+_SECRET_FLAG = re.compile(r"-((api|access|auth|hf|admin)[-_]?(key|token)|password|secret)$")
+_SECRET_IN_COMMAND = re.compile(r"""(?<![\w-])(?:(-{1,2}[\w-]+)(?:=|\s+)|(\w+)=)(?=["']?([^\s"']+))""")
+
+
+def _url(value: str, info: ValidationInfo) -> str:
+    if info.context:
+        value = urls.lift_secrets(value, info.context["lifted"])
+    urls.split(value.replace("{port}", "1"))
+    return value
+
+
+def _refuse_literal_secrets(values: dict[str, Any]) -> None:
+    for name, value in values.items():
+        if secrets.looks_secret(name) and not secrets.REFERENCE.search(str(value)):
+            raise ValueError(
+                f"{name} looks like a secret, and this file goes into the bundle. "
+                'Export the value, and name its variable here: "${MY_SECRET}".'
+            )
+
+
+def _command(value: str) -> str:
+    for flag, variable, word in _SECRET_IN_COMMAND.findall(value):
+        named = _SECRET_FLAG.search(flag) if flag else secrets.looks_secret(variable)
+        if named and not re.match(r"[$`/.~-]|\d+$", word):
+            raise ValueError(
+                f"The value of {flag or variable} looks like a secret, and this command goes into the bundle. "
+                'Export the value, and name its variable here: "$MY_SECRET".'
+            )
+    return value
+
+
+def _variables(values: dict[str, Any]) -> dict[str, Any]:
+    for name in values:
+        if name in BUILT_IN_VARIABLES or not re.fullmatch(r"[A-Za-z_]\w*", name):
+            raise ValueError(f"Choose another name than '{name}': letters, digits and _, and not concurrency or port.")
+        if secrets.looks_secret(name):
+            raise ValueError(f'{name} looks like a secret. Export it, and write "$MY_SECRET" in the command.')
+    return values
+
+
+Url = Annotated[str, AfterValidator(_url)]
+Command = Annotated[Text, AfterValidator(_command)]
+Variables = Annotated[dict[str, Setting | list[Setting]], AfterValidator(_variables)]
+
+
+class Endpoint(Block):
+    """Where requests go."""
+
+    url: Annotated[list[Url], BeforeValidator(as_list, json_schema_input_type=str | list[str])] = Field(
+        min_length=1,
+        description="The base URL, with or without `/v1`, or a list of them to balance over. "
+        "With `server.start`, `{port}` stands for a free port.",
+    )
+    model: Text | None = Field(None, description="The served model's name. Absent: the one model listed.")
+    api: Literal["chat", "completions"] = Field("chat", description="Which streamed API to call.")
+    api_key_env: VariableName | None = Field(None, description="The variable that holds the API key.")
+    headers: dict[str, Setting] = Field({}, description="Extra headers. Write a secret as `${VARIABLE}`.")
+    extra_body: dict[str, JsonValue] = Field({}, description="Extra fields of every request.")
+    ca_file: File | None = Field(None, description="PEM certificates of a private CA, for HTTPS.")
+
+    @field_validator("headers")
+    @classmethod
+    def _check_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name, value in headers.items():
+            if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or name.lower() in _OWN_HEADERS:
+                raise ValueError(f"'{name}' cannot be set as a header. Remove it.")
+            if not (value.isascii() and value.isprintable()):
+                raise ValueError(f"Give {name} one line of ASCII text.")
+        _refuse_literal_secrets(headers)
+        return {name: value.strip() for name, value in headers.items()}
+
+    @field_validator("extra_body", mode="before")
+    @classmethod
+    def _plain_numbers(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: cls._plain_numbers(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [cls._plain_numbers(item) for item in value]
+        return float(value) if isinstance(value, float) else value
+
+    @field_validator("extra_body")
+    @classmethod
+    def _check_body(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if taken := [name for name in _OWN_FIELDS if name in body]:
+            raise ValueError(f"paretopack decides {', '.join(taken)} itself. Remove it here.")
+        return body
+
+    @model_validator(mode="after")
+    def _one_authorization(self) -> Self:
+        ways = {
+            "api_key_env": self.api_key_env is not None,
+            "a login in the URL": any(map(urls.has_login, self.url)),
+            "headers.Authorization": "authorization" in map(str.lower, self.headers),
+        }
+        if len(used := [way for way, given in ways.items() if given]) > 1:
+            raise ValueError(
+                f"{' and '.join(used)} each need the Authorization header. Keep one; "
+                'a key can travel in another header: headers: {X-Api-Key: "${MY_KEY}"}.'
+            )
+        return self
+
+
+class Server(Block):
+    """A server that paretopack starts afresh for each point."""
+
+    start: Command = Field(
+        description="A shell command. `{concurrency}`, `{port}` and the names in `vars` are filled in, quoted."
+    )
+    stop: Command | None = Field(None, description="Run after the point, before any signal is sent.")
+    vars: Variables = Field({}, description="Values for `{name}`. A point's own `vars` win.")
+    env: dict[str, Setting] = Field(
+        {},
+        description="Added to the server's environment. `{name}` is filled in; write a secret as `${VARIABLE}`.",
+    )
+    files: Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=str | list[str])] = Field(
+        [],
+        description="Files whose content is a setting: a change measures again. Those up to 1 MiB are kept.",
+    )
+    workdir: Folder = Field(".", validate_default=True, description="Where the commands run and `files` are found.")
+    ready_timeout_s: Timeout = Field(1800, description="How long the server may take to list its model.")
+    stop_timeout_s: Timeout = Field(30, description="How long stopping may take, before SIGKILL.")
+
+    @field_validator("env")
+    @classmethod
+    def _check_environment(cls, env: dict[str, str]) -> dict[str, str]:
+        if bad := [name for name in env if not re.fullmatch(r"[A-Za-z_]\w*", name)]:
+            raise ValueError(f"'{bad[0].partition('=')[0]}' is no variable's name. Write NAME: value.")
+        _refuse_literal_secrets(env)
+        return env

@@ -1,0 +1,111 @@
+"""The kinds of value in `sut.yaml`, each read as people type it."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+from paretopack.config.yaml_reader import Written
+
+_UNIT_S = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+
+
+class Block(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, protected_namespaces=())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_absent(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+        return data
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, Written):
+        return value.text
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int) else value
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("Give a number, not true or false.")
+    return value
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str):
+        return _number(value)
+    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([a-z]*)\s*", value)
+    if not match or match[2] not in _UNIT_S:
+        raise ValueError("Give seconds, or a duration such as 90s, 10m or 2h.")
+    return float(match[1]) * _UNIT_S[match[2]]
+
+
+def _fraction(value: Any) -> Any:
+    if isinstance(value, str) and (match := re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*%\s*", value)):
+        return round(float(match[1]) / 100, 12)
+    if type(value) in (int, Written) and 1 < value <= 100:
+        raise ValueError(f"Give a fraction from 0 to 1, or a percentage with its sign: {value:g}%.")
+    return _number(value)
+
+
+def _variable_name(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", value) or re.match(r"hf_|gsk_|sk_", value):
+        raise ValueError("Give the name of an environment variable, such as MY_API_KEY, not its value.")
+    return value
+
+
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def base_folder(info: ValidationInfo) -> Path | None:
+    """The config file's folder. None when a loaded config is read back, whose paths are checked already."""
+    return info.context["folder"] if info.context else None
+
+
+def absolute(value: str, folder: Path) -> Path:
+    return Path(os.path.abspath(folder / os.path.expanduser(value)))
+
+
+def existing_file(value: str, info: ValidationInfo) -> str:
+    if (folder := base_folder(info)) is None:
+        return value
+    if not os.path.isfile(path := absolute(value, folder)):
+        raise ValueError(f"There is no file {path}. A relative path starts at the config file's folder.")
+    return str(path)
+
+
+def existing_folder(value: str, info: ValidationInfo) -> str:
+    if (folder := base_folder(info)) is None:
+        return value
+    if not os.path.isdir(path := absolute(value, folder)):
+        raise ValueError(f"There is no folder {path}. A relative path starts at the config file's folder.")
+    return str(path)
+
+
+Setting = Annotated[str, BeforeValidator(_text, json_schema_input_type=str | float | bool)]
+Text = Annotated[str, Field(min_length=1), BeforeValidator(_text, json_schema_input_type=str | float)]
+Whole = Annotated[int, BeforeValidator(_number)]
+Positive = Annotated[int, Field(ge=1), BeforeValidator(_number)]
+NonNegative = Annotated[int, Field(ge=0), BeforeValidator(_number)]
+Number = Annotated[float, Field(ge=0), BeforeValidator(_number)]
+Seconds = Annotated[float, Field(ge=0, le=1e7), BeforeValidator(_seconds, json_schema_input_type=float | str)]
+Timeout = Annotated[float, Field(gt=0, le=1e7), BeforeValidator(_seconds, json_schema_input_type=float | str)]
+Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_fraction, json_schema_input_type=float | str)]
+VariableName = Annotated[str, AfterValidator(_variable_name)]
+File = Annotated[Text, AfterValidator(existing_file)]
+Folder = Annotated[Text, AfterValidator(existing_folder)]

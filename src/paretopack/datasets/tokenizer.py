@@ -1,0 +1,64 @@
+"""The reference tokenizer's files, from a folder or from Hugging Face."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from paretopack import files, secrets
+from paretopack.config.benchmark import Tokenizer
+from paretopack.errors import InputError, ParetopackError
+from paretopack.text import one_line
+
+_FILES = ("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja")
+_ORIGIN_FILE = "origin.json"
+
+
+def tokenizer_identity(tokenizer: Tokenizer) -> str:
+    if tokenizer.is_folder:
+        return files.sha256_json(files.digests(_files_in(Path(tokenizer.name))))
+    return files.sha256_json([tokenizer.name, tokenizer.revision])
+
+
+def fetch_tokenizer(tokenizer: Tokenizer, identity: str, folder: Path) -> None:
+    source = Path(tokenizer.name) if tokenizer.is_folder else _download(tokenizer)
+    with files.staged(folder) as scratch:
+        scratch.mkdir()
+        for name, path in _files_in(source).items():
+            shutil.copyfile(path, scratch / name)
+        if not tokenizer.is_folder:
+            files.write_json(scratch / _ORIGIN_FILE, {"name": tokenizer.name, "revision": source.name})
+        elif tokenizer_identity(Tokenizer(name=str(scratch))) != identity:
+            raise ParetopackError(f"{source} changed while the pipeline ran. Run again.")
+
+
+def describe_tokenizer(folder: Path) -> str:
+    digest = f"tokenizer.json has the SHA-256 {files.sha256_file(folder / 'tokenizer.json')}"
+    if not (folder / _ORIGIN_FILE).is_file():
+        return f"a local folder; {digest}"
+    origin = json.loads((folder / _ORIGIN_FILE).read_bytes())
+    return f"{origin.get('name')} at {origin.get('revision')}; {digest}"
+
+
+def _files_in(folder: Path) -> dict[str, Path]:
+    return {name: folder / name for name in (*_FILES, _ORIGIN_FILE) if (folder / name).is_file()}
+
+
+def _download(tokenizer: Tokenizer) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    from huggingface_hub import snapshot_download  # slow to import, and a folder needs none of it
+
+    try:
+        folder = Path(snapshot_download(tokenizer.name, revision=tokenizer.revision, allow_patterns=list(_FILES)))
+    except Exception as error:  # the hub's errors come from several libraries, with no common base
+        cause = one_line(secrets.redact(str(error), secrets.in_environment()), 200)
+        raise InputError(
+            f"benchmark.tokenizer: '{tokenizer.name}' is no folder, and Hugging Face did not supply it ({cause}). "
+            "Check the name and the revision; a gated model needs HF_TOKEN."
+        ) from None
+    if not (folder / "tokenizer.json").is_file():
+        raise InputError(
+            f"benchmark.tokenizer: {tokenizer.name} publishes no tokenizer.json. Convert it, and name that folder."
+        )
+    return folder

@@ -1,0 +1,44 @@
+"""The client's account of itself during a phase: whether it, and not the server, set the pace."""
+
+from msgspec import Struct
+
+from paretopack.loadgen.spec import Outcome
+
+_LEAST_LOAD_HELD = 0.95
+_MOST_LATE_READS = 0.05  # TTFT is published at P90
+
+
+class ClientHealth(Struct):
+    workers: int
+    timestamps: str
+    load_held: float  # the share of the slots' time that the client did not leave vacant
+    cpu: float  # of the busiest worker, in cores
+    max_lag_ms: float
+    late_reads: int
+    reopened: int
+    clock_steps: int
+    limits: list[str]  # signs that the client limited the point
+
+
+def client_health(outcome: Outcome, concurrency: int) -> ClientHealth:
+    workers = outcome.workers
+    slot_time_s = min(concurrency, outcome.issued) * outcome.duration_s
+    load_held = max(1 - sum(worker.vacant_s for worker in workers) / slot_time_s, 0)
+    cpu = max(worker.cpu_s / worker.wall_s for worker in workers)
+    late_reads = sum(worker.late_reads for worker in workers)
+    limits = []
+    if load_held < _LEAST_LOAD_HELD:
+        limits.append(f"it held {load_held:.0%} of the load, with its busiest worker at {cpu:.0%} of a core")
+    if late_reads > _MOST_LATE_READS * outcome.issued:
+        limits.append(f"it read {late_reads:,} of {outcome.issued:,} first fragments too late to time them well")
+    return ClientHealth(
+        workers=len(workers),
+        timestamps="kernel" if all(worker.timestamps == "kernel" for worker in workers) else "userspace",
+        load_held=load_held,
+        cpu=cpu,
+        max_lag_ms=max(worker.max_lag_ms for worker in workers),
+        late_reads=late_reads,
+        reopened=sum(worker.reopened for worker in workers),
+        clock_steps=max(worker.clock_steps for worker in workers),
+        limits=limits,
+    )

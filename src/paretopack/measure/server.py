@@ -1,0 +1,154 @@
+"""A server that is started for one point."""
+
+import contextlib
+import os
+import select
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import msgspec
+
+from paretopack import console, files, placeholders, secrets, text
+from paretopack.config.sut import Sut
+from paretopack.config.types import absolute
+from paretopack.errors import InputError, Interrupted, ParetopackError
+from paretopack.loadgen.spec import Target
+from paretopack.measure.watcher import Orders
+from paretopack.plan.model import Point
+from paretopack.plan.points import server_values
+from paretopack.system.endpoint import Prober, Unreachable
+
+_LARGEST_KEPT_FILE = 1 << 20
+_LOG_TAIL_LINES = 12
+_READY_POLL_S = 0.1
+_READY_REQUEST_TIMEOUT_S = 5.0
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as sock:
+        port: int = sock.getsockname()[1]
+        return port
+
+
+def refuse_if_up(target: Target) -> None:
+    """A server that answers before ours has started would be measured in its place."""
+    for address in target.addresses:
+        with Prober(target, address, _READY_REQUEST_TIMEOUT_S) as prober:
+            try:
+                up = prober.is_ready()
+            except Unreachable:
+                up = False
+            except InputError:
+                up = True
+        if up:
+            raise InputError(f"A server answers at {address.url} already. Stop it, or remove the `server` block.")
+
+
+def keep_server_files(config: Sut, point: Point, folder: Path, hidden: list[str]) -> None:
+    """Copy the small ones, having made sure that all are as the run's key says."""
+    assert config.server
+    assert point.server
+    for name, digest in point.server.files.items():
+        path = absolute(name, Path(config.server.workdir))
+        if not path.is_file() or files.sha256_file(path) != digest:
+            raise ParetopackError(f"{path} changed while the pipeline ran. Run again.")
+        if path.stat().st_size <= _LARGEST_KEPT_FILE and not secrets.holds_private_key(content := path.read_bytes()):
+            kept = secrets.redact(content.decode(errors="surrogateescape"), hidden)
+            copy = folder / kept_name(name)
+            files.write_bytes(copy, kept.encode(errors="surrogateescape"))
+            copy.chmod(0o755 if os.access(path, os.X_OK) else 0o644)
+
+
+def kept_name(name: str) -> str:
+    """Where a file in `server.files` is kept: under its relative name if it lies in the working folder."""
+    normal = os.path.normpath(name)
+    return os.path.basename(normal) if normal.startswith(("/", "~", "..")) else normal
+
+
+class LaunchedServer:
+    def __init__(self, config: Sut, point: Point, port: int, target: Target, log: Path, locks: list[int]) -> None:
+        assert config.server
+        assert point.server
+        self._settings, self._target, self._label = config.server, target, point.label
+        self.log = log
+        values = server_values(point.server.vars, point.concurrency, str(port))
+        env = {name: _variable(value, values) for name, value in self._settings.env.items()}
+        # `paretopack simulate` must be found where the environment was never activated.
+        env["PATH"] = f"{env.get('PATH', os.environ.get('PATH', os.defpath))}:{Path(sys.executable).parent}"
+        orders = Orders(
+            start=placeholders.fill_command(self._settings.start, values),
+            stop=self._settings.stop and placeholders.fill_command(self._settings.stop, values),
+            env=env,
+            workdir=self._settings.workdir,
+            log=str(log),
+            stop_timeout_s=self._settings.stop_timeout_s,
+            secrets=target.secrets,
+        )
+        files.write_bytes(log, b"")
+        self._watcher = subprocess.Popen(
+            [sys.executable, "-P", "-m", "paretopack.measure.watcher"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=0,
+            pass_fds=locks,  # the next run waits until this server has gone
+            start_new_session=True,
+        )
+        assert self._watcher.stdin
+        self._watcher.stdin.write(msgspec.json.encode(orders) + b"\n")
+
+    def wait_until_ready(self, should_stop: Callable[[], bool]) -> None:
+        started, progress = time.monotonic(), console.ProgressLine()
+        for address in self._target.addresses:
+            with Prober(self._target, address, _READY_REQUEST_TIMEOUT_S) as prober:
+                while not _answers(prober):
+                    waited_s = time.monotonic() - started
+                    if should_stop():
+                        raise Interrupted
+                    if exited := self.news(_READY_POLL_S):
+                        raise ParetopackError(f"{exited} before the server was ready.{self.last_words()}")
+                    if waited_s > self._settings.ready_timeout_s:
+                        raise ParetopackError(
+                            f"{address.url} was not ready within server.ready_timeout_s, "
+                            f"{self._settings.ready_timeout_s:g} s. Check the URL, or allow longer.{self.last_words()}"
+                        )
+                    if waited_s > 2:
+                        progress.show(f"{self._label}: waiting for the server, {text.duration(waited_s)} ({self.log})")
+
+    def news(self, wait_s: float = 0) -> str:
+        """What the watcher has to say: that a command failed."""
+        assert self._watcher.stdout
+        if not select.select([self._watcher.stdout], [], [], wait_s)[0]:
+            return ""
+        return self._watcher.stdout.read(4096).decode(errors="replace").strip() or "the server's watcher ended"
+
+    def last_words(self) -> str:
+        with self.log.open("rb") as log:
+            log.seek(max(self.log.stat().st_size - 8192, 0))
+            lines = log.read().decode(errors="replace").splitlines()[-_LOG_TAIL_LINES:]
+        return " Its log ends:" + "".join(f"\n    {line[:300]}" for line in lines) if lines else " Its log is empty."
+
+    def stop(self) -> None:
+        said, _ = self._watcher.communicate()
+        for line in said.decode(errors="replace").splitlines():
+            if not line.startswith("the start command"):
+                console.say(f"{self._label}: warning: {line}. See {self.log}")
+
+
+def _variable(template: str, values: dict[str, str | list[str]]) -> str:
+    """Fill in `${SECRET}` and `{name}`, neither within the other's value."""
+    pieces = secrets.REFERENCE.split(template)
+    return "".join(
+        secrets.read(piece) if index % 2 else placeholders.fill_setting(piece, values)
+        for index, piece in enumerate(pieces)
+    )
+
+
+def _answers(prober: Prober) -> bool:
+    with contextlib.suppress(Unreachable):
+        return prober.is_ready()
+    return False

@@ -1,0 +1,161 @@
+"""The run store: `runs/<key>/<try>/`, written once and never changed.
+
+A try is `<try>.partial` while it runs. One that a SIGKILL left so is kept, and never used.
+"""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from paretopack import files
+from paretopack.errors import ParetopackError
+from paretopack.loadgen.spec import Outcome
+from paretopack.system.facts import SystemFacts
+
+FORMAT = 1
+RUN_FILE = "run.json"
+WARMUP_PROMPTS_FILE = "warmup-prompts.jsonl"
+SERVER_LOG = "server.log"
+SERVER_FILES = "server-files"
+_TRY = re.compile(r"(\d+)(\.partial)?")
+
+
+class PhaseRun(Struct):
+    file: str
+    request: dict[str, Any]  # the fields beside the prompt
+    prompts_sha256: str
+    samples: int
+    order_seed: str | None
+    salt_seed: str | None
+    outcome: Outcome
+    answer_ids: list[str] = []  # for accuracy: which answers these are
+
+
+class SealedFile(Struct):
+    sha256: str
+    size: int
+
+
+class Run(Struct, kw_only=True):
+    """`run.json`. What a failed try never reached stays None."""
+
+    format: int = FORMAT
+    key: str
+    try_number: int
+    facts: dict[str, Any]
+    server: dict[str, Any] | None = None
+    system: SystemFacts | None = None
+    probes: int = 0  # requests that tried a freshly started server
+    warmup: PhaseRun | None = None
+    performance: PhaseRun | None = None
+    accuracy: list[PhaseRun] = []
+    error: str | None = None
+    files: dict[str, SealedFile] = {}
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    folder: Path
+    run: Run
+    sha256: str  # of `run.json`, which holds the digests of the other files
+
+    @property
+    def name(self) -> str:
+        return f"{self.folder.parent.name}/{self.folder.name}"
+
+    @property
+    def system(self) -> SystemFacts:
+        assert self.run.system, "a valid run has described its system"
+        return self.run.system
+
+    @property
+    def performance(self) -> PhaseRun:
+        assert self.run.performance, "a valid run has been measured"
+        return self.run.performance
+
+    def check_sizes(self) -> None:
+        for name, sealed in self.run.files.items():
+            path = self.folder / name
+            if not path.is_file() or path.stat().st_size != sealed.size:
+                raise _damaged(path)
+
+    def checked(self, name: str) -> Path:
+        """A file of the run, known to be as it was sealed."""
+        path = self.folder / name
+        if not path.is_file() or files.sha256_file(path) != self.run.files[name].sha256:
+            raise _damaged(path)
+        return path
+
+
+def _damaged(path: Path) -> ParetopackError:
+    return ParetopackError(
+        f"{path} is missing or damaged. Restore it from a backup, or raise the point's `attempt` to measure again."
+    )
+
+
+def load_run(folder: Path) -> StoredRun:
+    path = folder / RUN_FILE
+    try:
+        content = path.read_bytes()
+        if (found := msgspec.json.decode(content)["format"]) != FORMAT:
+            raise ParetopackError(f"{path} has format {found}, which needs a newer paretopack.")
+        return StoredRun(folder, msgspec.json.decode(content, type=Run), hashlib.sha256(content).hexdigest())
+    except (OSError, msgspec.MsgspecError, ValueError, KeyError, TypeError):
+        raise _damaged(path) from None
+
+
+class Store:
+    def __init__(self, output: str) -> None:
+        self.folder = Path(output, "runs")
+
+    def tries(self, concurrency: int) -> list[Path]:
+        """The folders of every try at a concurrency, under any key, newest first."""
+        found = [path for path in self.folder.glob(f"c{concurrency}-*/*") if _TRY.fullmatch(path.name)]
+        return sorted(found, key=lambda path: (_number(path), path), reverse=True)
+
+    def runs(self, concurrency: int, key: str) -> list[StoredRun]:
+        """The tries that ended, newest first. Damage under `key` is an error; under another it is not ours."""
+        runs = []
+        for folder in self.tries(concurrency):
+            try:
+                runs += [] if is_partial(folder) else [load_run(folder)]
+            except ParetopackError:
+                if folder.parent.name == key:
+                    raise
+        return runs
+
+    def begin(self, key: str, concurrency: int) -> tuple[Path, int]:
+        """Make the folder of a new try, and return it with its number.
+
+        Tries are numbered across all keys of one concurrency. Salts derive from that number, so no
+        run meets the prefix cache of an earlier one, even one with other sampling or another attempt.
+        """
+        number = 1 + max(map(_number, self.tries(concurrency)), default=0)
+        folder = self.folder / key / f"{number}.partial"
+        folder.mkdir(parents=True)
+        return folder, number
+
+    def seal(self, folder: Path, run: Run) -> StoredRun:
+        for name, path in files.files_under(folder).items():
+            files.sync(path)
+            run.files[name] = SealedFile(files.sha256_file(path), path.stat().st_size)
+        (folder / RUN_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(run)) + b"\n")
+        files.sync(folder / RUN_FILE)
+        files.sync(folder)
+        final = folder.rename(folder.with_suffix(""))
+        files.sync(final.parent)
+        files.sync(self.folder)
+        return load_run(final)
+
+
+def is_partial(folder: Path) -> bool:
+    return folder.suffix == ".partial"
+
+
+def _number(folder: Path) -> int:
+    return int(folder.stem)

@@ -1,0 +1,91 @@
+"""Trying an endpoint before it is measured: its model, and one real request to each URL."""
+
+import tempfile
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from paretopack.config.benchmark import Sampling
+from paretopack.config.sut import Sut
+from paretopack.datasets.prompts import encode_prompts
+from paretopack.errors import InputError, Interrupted, ParetopackError
+from paretopack.loadgen.coordinator import run_phase
+from paretopack.loadgen.spec import Phase, Prompt, Target
+from paretopack.measure.validity import history
+from paretopack.plan import keys
+from paretopack.plan.model import Plan
+from paretopack.system.endpoint import Prober
+from paretopack.system.facts import Description
+
+_PROMPT = Prompt("Say hello, in one short sentence.")
+_TRIES = 3  # whether some requests may fail is for max_error_rate to say
+
+
+class Trial(msgspec.Struct):
+    requests: int = 0
+    reuse_connections: bool = True  # false for a server that closes after a response without saying so
+
+
+def request_body(config: Sut, model: str, changes: Sampling | None = None) -> dict[str, Any]:
+    return {"model": model, "stream": True, **keys.request_fields(config, changes)}
+
+
+def describe_endpoints(plan: Plan, target: Target) -> list[Description]:
+    descriptions = []
+    for address in target.addresses:
+        with Prober(target, address) as prober:
+            descriptions.append(prober.describe(plan.config.endpoint.model))
+    served = descriptions[0].model
+    for address, description in zip(target.addresses, descriptions, strict=True):
+        if description.model != served:
+            raise InputError(f"{address.url} serves '{description.model}', but the first URL serves '{served}'.")
+    for point in plan.points:
+        if (kept := history(plan, point).serving(point)) and (model := kept.system.endpoints[0].model) != served:
+            raise InputError(
+                f"The endpoint serves '{served}', but the kept run at {point.label} measured '{model}'. "
+                "Set endpoint.model, so that each model has runs of its own."
+            )
+    return descriptions
+
+
+def try_requests(config: Sut, target: Target, model: str, should_stop: Callable[[], bool]) -> Trial:
+    """Send a request with each set of fields that the run will use."""
+    bodies = [request_body(config, model)]
+    for dataset in config.benchmark.accuracy:
+        if (body := request_body(config, model, dataset.sampling)) not in bodies:
+            bodies.append(body)
+    trial = Trial()
+    with tempfile.TemporaryDirectory() as folder:
+        prompts = Path(folder, "prompts.jsonl")
+        prompts.write_bytes(encode_prompts([_PROMPT]))
+        for address in target.addresses:
+            single = msgspec.structs.replace(target, addresses=[address])
+            for body in bodies:
+                _try(single, body, prompts, trial, should_stop)
+    return trial
+
+
+def _try(target: Target, body: dict[str, Any], prompts: Path, trial: Trial, should_stop: Callable[[], bool]) -> None:
+    for _ in range(_TRIES):
+        phase = Phase(str(prompts), body, 1, requests=1, salt_seed=uuid.uuid4().hex, watch_for_close=True)
+        outcome = run_phase(target, phase, prompts.with_name("trial.zst"), should_stop=should_stop)
+        trial.requests += outcome.issued
+        if should_stop():
+            raise Interrupted
+        if outcome.succeeded or "no_output" in outcome.failures:
+            trial.reuse_connections &= not any(worker.silent_closes for worker in outcome.workers)
+            return
+    cause, message = next(iter(outcome.examples.items()), ("", outcome.aborted))
+    remedy = {
+        "http_400": "Check benchmark.sampling, endpoint.extra_body and endpoint.model.",
+        "http_401": "Check the key.",
+        "http_403": "Check the key.",
+        "http_404": "Check the URL, endpoint.api and endpoint.model.",
+        "http_422": "Check benchmark.sampling and endpoint.extra_body.",
+        "empty": "The endpoint must stream.",
+    }.get(cause, "See the server's log.")
+    kind = InputError if cause in ("http_401", "http_403") else ParetopackError
+    raise kind(f"A trial request to {target.addresses[0].url} failed {_TRIES} times: {message}. {remedy}")

@@ -1,0 +1,154 @@
+"""What happens in Snakemake's own process: reading the config, and the hooks around the jobs."""
+
+import contextlib
+import fcntl
+import logging
+import os
+import signal
+import socket
+import sys
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from paretopack import console, files, text
+from paretopack.bundle.keys import signing_key_path
+from paretopack.datasets.tokenizer import tokenizer_identity
+from paretopack.errors import InputError, ParetopackError
+from paretopack.measure.locks import try_lock
+from paretopack.pipeline.paths import Paths
+from paretopack.pipeline.planning import make_plan
+from paretopack.plan.model import Plan
+from paretopack.submission.implementation import submitted_files
+from paretopack.system.source import source_files
+
+CONFIG_VARIABLE = "PARETOPACK_CONFIG"  # how `paretopack run` names the file, which Snakemake then never parses
+
+
+@contextlib.contextmanager
+def _plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except (ParetopackError, OSError) as error:
+        console.say(str(error))
+        sys.exit(1)
+
+
+class Pipeline:
+    def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
+        settings = workflow.config_settings
+        # Snakemake would pickle the config into every job's script, with any password typed into it.
+        config.clear()
+        with _plain_errors():
+            if settings.config:
+                raise InputError("--config is refused, since the bundle must hold the whole config. Edit the file.")
+            given = list(settings.configfiles) or [Path(p) for p in [os.environ.get(CONFIG_VARIABLE)] if p]
+            if len(given) != 1:
+                raise InputError("Give one config file: snakemake --cores 8 --configfile sut.yaml")
+            self.plan = make_plan(given[0])
+            self.plan.inputs = _other_inputs(self.plan)
+        self.plan.invocation = uuid.uuid4().hex[:12]
+        self.paths = Paths(self.plan)
+        self.frozen = self.plan.model_dump_json()
+        self._verbose = workflow.output_settings.verbose
+        self._interrupted = False
+
+    def frozen_plan(self, wildcards: object) -> str:
+        """A function, since Snakemake would take the braces of a plain string for wildcards."""
+        return self.frozen
+
+    def measuring_inputs(self, wildcards: Any) -> list[Path]:
+        """A point that a stored run serves needs nothing, and so no live endpoint."""
+        paths = self.paths
+        if paths.point(wildcards.receipt).run:
+            return []
+        return [paths.preflight, paths.system, paths.warmup, *paths.datasets]
+
+    def measuring_priority(self, wildcards: Any) -> int:
+        """Kept points first, then from the lowest concurrency up."""
+        point = self.paths.point(wildcards.receipt)
+        return len(self.plan.points) + 1 if point.run else len(self.plan.points) - self.plan.points.index(point)
+
+    def start(self) -> None:
+        paths, plan = self.paths, self.plan
+        with _plain_errors():
+            paths.work.mkdir(parents=True, exist_ok=True)
+            self._lock = os.open(paths.work / "pipeline.lock", os.O_RDWR | os.O_CREAT, 0o666)
+            if not try_lock(self._lock):
+                raise ParetopackError(f"Another run is using {paths.output}. Wait for it, or stop it.")
+            _withdraw_latest(paths)
+            with contextlib.suppress(OSError):  # a killed run's last job may still be leaving
+                files.remove(paths.invocation.parent)
+            paths.failures.mkdir(parents=True)
+            self._hold_lifeline()
+        if not self._verbose:
+            _quieten_snakemake()
+        kept = len(plan.points) - len(plan.pending)
+        console.say(f"{plan.config.name}: {text.count(len(plan.pending), 'point')} to measure, {kept} kept.")
+        for note in plan.notes if plan.pending else []:
+            console.say(f"Note: {note}")
+
+    def _hold_lifeline(self) -> None:
+        """Jobs stop when this lock is released: by a signal to Snakemake alone, or by its death.
+
+        Left to itself, Snakemake answers SIGTERM by waiting for the running job, which can take hours.
+        """
+        lifeline = os.open(self.paths.lifeline, os.O_RDWR | os.O_CREAT, 0o666)
+        fcntl.flock(lifeline, fcntl.LOCK_EX)
+        os.write(lifeline, socket.gethostname().encode())
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if callable(previous := signal.getsignal(number)):
+
+                def release(received: int, frame: FrameType | None, previous: Any = previous) -> None:
+                    self._interrupted = True
+                    fcntl.flock(lifeline, fcntl.LOCK_UN)
+                    previous(received, frame)
+
+                signal.signal(number, release)
+
+    def failed(self, log: list[str]) -> None:
+        failures = sorted(self.paths.failures.iterdir(), key=lambda path: path.stat().st_mtime_ns)
+        console.say("\nInterrupted." if self._interrupted else "\nThe run failed, and nothing was signed.")
+        for path in failures:
+            console.say(f"  - {path.read_text('utf-8')}")
+        if not failures and not self._interrupted:
+            console.say(f"  - A job ended without saying why. Snakemake's log: {', '.join(log)}")
+        console.say("Finished points are kept. The same command goes on from here.")
+
+
+def _other_inputs(plan: Plan) -> dict[str, str]:
+    config = plan.config
+    installed = sorted(path.name for folder in sys.path for path in Path(folder or ".").glob("*.dist-info"))
+    named = {"ca": config.endpoint.ca_file, "seeds": config.benchmark.seeds.file}
+    return {
+        "source": files.sha256_json(files.digests(source_files())),
+        "packages": files.sha256_json([sys.version, installed]),
+        "tokenizer": tokenizer_identity(config.benchmark.tokenizer),
+        "src": files.sha256_json(files.digests(submitted_files(plan))),
+        "key": files.sha256_json(files.sha256_file(signing_key_path(config.submission.signing_key)))[:8],
+        **{name: files.sha256_file(Path(path)) for name, path in named.items() if path},
+    }
+
+
+def _withdraw_latest(paths: Paths) -> None:
+    """Until this plan has finished, `latest` must not pass for its result."""
+    if paths.latest.is_symlink():
+        paths.latest.unlink()
+    elif paths.latest.exists():  # a copy that followed the link
+        paths.build.parent.mkdir(exist_ok=True)
+        paths.latest.rename(paths.build.parent / f"former-latest-{paths.plan.invocation}")
+
+
+def _quieten_snakemake() -> None:
+    """Keep its account of each job to its log file. A job that fails has said why, in plain words."""
+
+    def worth_showing(record: logging.LogRecord) -> bool:
+        message = record.getMessage()
+        routine = ("CalledProcessError", "Error in rule", "a job execution failed", "did not complete", "Job failed")
+        return record.levelno >= logging.WARNING and not any(words in message for words in routine)
+
+    for handler in logging.getLogger("snakemake.logging").handlers:
+        if handler.name == "DefaultStreamHandler":
+            handler.addFilter(worth_showing)

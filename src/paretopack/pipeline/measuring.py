@@ -1,0 +1,46 @@
+"""The measuring job. Its output is only a receipt, so Snakemake can never delete a run."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from paretopack import console, files
+from paretopack.datasets.prompts import PROMPTS_FILE
+from paretopack.errors import InputError, ParetopackError
+from paretopack.measure import point as life
+from paretopack.measure.store import Store, StoredRun, load_run
+from paretopack.measure.trial import Trial
+from paretopack.pipeline.job import Job
+from paretopack.system.facts import Client
+
+
+def measure_point(job: Job) -> None:
+    point = job.point
+    with job.orderly() as should_stop:
+        if point.run:
+            stored = load_run(Store(job.plan.config.output).folder / point.run)
+        else:
+            stored = _measure(job, should_stop)
+        files.write_json(job.paths.receipt(point.receipt), {"run": stored.name, "sha256": stored.sha256})
+
+
+def _measure(job: Job, should_stop: Callable[[], bool]) -> StoredRun:
+    paths, point = job.paths, job.point
+    halt = paths.invocation / "halt"
+    if halt.exists():
+        raise ParetopackError("not started, since the same mistake would stop it too.")
+    performance, *accuracy = (folder / PROMPTS_FILE for folder in paths.datasets)
+    supplies = life.Supplies(
+        client=msgspec.json.decode(paths.system.read_bytes(), type=Client),
+        trial=msgspec.json.decode(paths.preflight.read_bytes(), type=Trial),
+        warmup=paths.warmup_prompts(point),
+        performance=performance,
+        accuracy=accuracy,
+        server_log=paths.server_log(point),
+    )
+    console.say(f"{point.label}: measuring, since {point.why}.")
+    try:
+        return life.measure_point(job.plan, point, supplies, should_stop)
+    except InputError:  # a wrong key or model is wrong at every point, and each start costs minutes
+        halt.touch()
+        raise

@@ -1,0 +1,65 @@
+"""The stages from the points' figures to a signed bundle."""
+
+import json
+import shlex
+
+from paretopack import files
+from paretopack.bundle import attestation, keys, package, sshsig
+from paretopack.errors import ParetopackError
+from paretopack.measure.validity import history
+from paretopack.pipeline.job import Job
+from paretopack.pipeline.paths import DATASET_FILE
+from paretopack.pipeline.results import load_curve
+from paretopack.report import html, terminal
+from paretopack.submission import checks, summary, tree
+
+
+def assemble_submission(job: Job) -> None:
+    curve = load_curve(job.paths)
+    if len(models := sorted({measured.model for measured in curve.points})) > 1:
+        raise ParetopackError(f"The runs measured different models: {', '.join(models)}. Set endpoint.model.")
+    tree.write_tree(curve, job.paths.tree)
+
+
+def check_compliance(job: Job) -> None:
+    from paretopack.submission.checker import run_checker  # slow to import
+
+    curve = load_curve(job.paths)
+    official = run_checker(job.paths.tree / curve.root, job.plan.config.benchmark.seeds.file)
+    files.write_json(job.paths.summary, summary.make_summary(curve, checks.own_findings(curve) + official))
+
+
+def render_report(job: Job) -> None:
+    files.write_bytes(job.paths.report, html.render_report(json.loads(job.paths.summary.read_bytes())).encode())
+
+
+def package_bundle(job: Job) -> None:
+    paths = job.paths
+    originals = [folder / DATASET_FILE for folder in paths.datasets]
+    parts = package.Parts(paths.summary, paths.report, paths.tree, paths.tokenizer, originals)
+    files.write_json(paths.manifest, package.package_bundle(load_curve(paths), parts, paths.bundle))
+
+
+def sign_bundle(job: Job) -> None:
+    paths = job.paths
+    key = keys.load_private_key(keys.signing_key_path(job.plan.config.submission.signing_key))
+    manifest = json.loads(paths.manifest.read_bytes())
+    statement = attestation.make_statement(paths.bundle.name, files.sha256_file(paths.bundle), manifest)
+    files.write_json(paths.statement, attestation.seal(statement, key))
+    files.write_bytes(paths.signature, sshsig.sign(paths.bundle, key).encode())
+
+
+def publish(job: Job) -> None:
+    """Point `latest` at this plan's results, having made sure that they are of the runs that serve it."""
+    paths, plan = job.paths, job.plan
+    result = json.loads(paths.summary.read_bytes())
+    serving = [history(plan, point).serving(point) for point in plan.points]
+    if [stored and stored.sha256 for stored in serving] != [point["run_sha256"] for point in result["points"]]:
+        raise ParetopackError(f"{paths.build} was not made from the runs in the store. Delete it, and run again.")
+    with files.staged(paths.latest) as link:
+        link.symlink_to(paths.build.relative_to(paths.output))
+    terminal.print_summary(result)
+    bundle = paths.latest / paths.bundle.name
+    public_key = keys.public_key_path(keys.signing_key_path(plan.config.submission.signing_key))
+    print(f"\nReport: {paths.latest / paths.report.name}\nBundle: {bundle}")
+    print("Check:  " + shlex.join(["paretopack", "verify", str(bundle), "--signer", str(public_key)]))

@@ -1,0 +1,115 @@
+"""A run's key: the digest of what was measured, and of nothing else.
+
+Paths, credentials, time-outs, disclosures, the package's version and all of accuracy stay out.
+An option that is unset or empty stays out too, so adding one in a later release moves no key.
+"""
+
+import os
+from typing import Any
+
+from paretopack import secrets
+from paretopack.config import urls
+from paretopack.config.benchmark import Dataset, Sampling
+from paretopack.config.seeds import SeedSet
+from paretopack.config.sut import Sut
+from paretopack.files import sha256_json
+from paretopack.plan.model import DatasetFacts, Point, ServerSettings
+
+# Raise it when the same config would send other requests, or time them otherwise.
+PROTOCOL = 1
+
+_IN_WORDS = {
+    "protocol": "the way paretopack measures",
+    "model": "the model",
+    "api": "the API",
+    "request": "the sampling or the request's fields",
+    "headers": "the headers",
+    "dataset": "the performance prompts",
+    "seeds": "the seeds",
+    "load": "the duration or the passes",
+    "warmup_requests": "the warm-up",
+    "server": "the server's settings or files",
+    "system": "the system's identity",
+    "engine": "the engine",
+    "attempt": "the attempt",
+}
+
+
+def request_fields(config: Sut, changes: Sampling | None = None) -> dict[str, Any]:
+    """What the user asks to have in each request."""
+    fields = config.benchmark.sampling.model_dump(exclude_none=True) | config.endpoint.extra_body
+    return fields | (changes.model_dump(exclude_none=True) if changes else {})
+
+
+def dataset_identity(dataset: Dataset, facts: DatasetFacts) -> dict[str, Any]:
+    return _given({"sha256": facts.sha256, "prompt": dataset.prompt, "template": dataset.template})
+
+
+def run_facts(config: Sut, point: Point, seeds: SeedSet, performance: DatasetFacts) -> dict[str, Any]:
+    endpoint = config.endpoint
+    return _given(
+        {
+            "protocol": PROTOCOL,
+            "model": endpoint.model,
+            "api": endpoint.api,
+            "request": request_fields(config),
+            "headers": {n.lower(): v for n, v in endpoint.headers.items() if not secrets.REFERENCE.search(v)},
+            "dataset": dataset_identity(config.benchmark.performance, performance),
+            "seeds": seeds.seeds,
+            "load": {
+                "concurrency": point.concurrency,
+                "min_duration_s": float(point.min_duration_s),
+                "min_passes": point.min_passes,
+            },
+            "warmup_requests": point.warmup_requests,
+            "server": _server_facts(point.server) if point.server else None,
+            "system": _identity(config, point),
+            "engine": config.client.engine,
+            "attempt": point.attempt,
+        }
+    )
+
+
+def run_key(facts: dict[str, Any]) -> str:
+    return f"c{facts['load']['concurrency']}-{sha256_json(facts)[:16]}"
+
+
+def answer_ids(config: Sut, index: int, facts: DatasetFacts) -> list[str]:
+    """Names for the answers to one accuracy dataset: by its file and, where known, by its prompts.
+
+    Either one matches, so correcting a right answer in the file asks no question again.
+    """
+    dataset = config.benchmark.accuracy[index]
+    fields = request_fields(config, dataset.sampling)
+    names = [dataset_identity(dataset, facts), facts.prompts_sha256]
+    return [sha256_json([name, fields])[:16] for name in names if name]
+
+
+def differing(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    return [name for name in {**new, **old} if old.get(name) != new.get(name)]
+
+
+def in_words(names: list[str]) -> str:
+    return " and ".join(_IN_WORDS.get(name, name) for name in names)
+
+
+def _identity(config: Sut, point: Point) -> dict[str, Any]:
+    if config.system.id:
+        return {"id": config.system.id}
+    if point.server:
+        return {"launched": True}  # the start command, which is among the server's facts
+    return {"urls": sorted(map(urls.base_url, config.endpoint.url))}
+
+
+def _server_facts(server: ServerSettings) -> dict[str, Any]:
+    return _given(
+        {
+            "start": server.start,
+            "env": {name: value for name, value in server.env.items() if not secrets.looks_secret(name)},
+            "files": sorted([os.path.basename(name), digest] for name, digest in server.files.items()),
+        }
+    )
+
+
+def _given(facts: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in facts.items() if value not in (None, {}, [])}

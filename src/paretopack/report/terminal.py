@@ -1,0 +1,52 @@
+"""The summary on a terminal."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from paretopack.report import table
+from paretopack.submission.summary import Summary
+from paretopack.text import printable
+
+_WIDTH_IN_A_LOG = 120
+
+
+def _width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _WIDTH_IN_A_LOG
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[str]) -> None:
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for name in columns:
+        grid.add_column(name, justify="left" if name in left else "right", overflow="fold")
+    for cells in rows:
+        grid.add_row(*(Text(printable(cell)) for cell in cells))
+    Console(width=_width(), highlight=False).print(grid)
+
+
+def print_item(text: str, lead: str = "  - ") -> None:
+    indent = " " * len(lead)
+    print(
+        textwrap.fill(printable(text), _width(), initial_indent=lead, subsequent_indent=indent, break_on_hyphens=False)
+    )
+
+
+def print_summary(summary: Summary) -> None:
+    status = f"{summary['status']}, SIMULATED" if summary["simulated"] else summary["status"]
+    print(printable(f"\n{summary['name']}: {summary['model']} on {summary['dataset']} ({status})"))
+    print_table(table.COLUMNS, map(table.row, summary["points"]), left=["Region"])
+    for severity, title in (("error", "Unofficial, because:"), ("warning", "Warnings:")):
+        findings = [finding for finding in summary["findings"] if finding["severity"] == severity]
+        if findings:
+            print(title)
+        for finding in findings:
+            about = "; ".join(filter(None, [f"{finding['source']}: {finding['rule']}", table.where(finding)]))
+            print_item(f"{finding['message']} [{about}]")
+            if finding["remedy"]:
+                print_item(finding["remedy"], "    ")

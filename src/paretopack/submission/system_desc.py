@@ -1,0 +1,99 @@
+"""`system_desc.json`: what the config declares, over what each run sealed."""
+
+from typing import Any
+
+from paretopack.config import urls
+from paretopack.config.disclosures import Accelerator, NodeType, System
+from paretopack.submission.curve import SIMULATED, Curve, MeasuredPoint
+from paretopack.system.facts import SystemFacts
+from paretopack.system.hardware import Node
+
+UNKNOWN = "unknown"
+_MUST_BE_TEXT = ("host_memory_configuration", "host_network_card_count", "driver", "filesystem")
+_OPTIONAL = ("container_link", "other_hardware", "other_software_stack", "hw_notes", "sw_notes")
+
+
+def framework(system: System, facts: SystemFacts) -> str | None:
+    found = sorted({endpoint.framework for endpoint in facts.endpoints if endpoint.framework})
+    return system.framework or ", ".join(found) or None
+
+
+def node_types(system: System, facts: SystemFacts) -> list[Node]:
+    """Every official field, with None for what is unknown."""
+    captured = {"number_of_nodes": 1, **facts.server_hardware} if facts.server_hardware else {}
+    nodes = []
+    for index, declared in enumerate(system.node_types or [NodeType()]):
+        own, found = declared.model_dump(exclude_none=True), captured if index == 0 else {}
+        node = dict.fromkeys(NodeType.model_fields) | {"inference_backend": framework(system, facts)} | found | own
+        node["accelerator_info"] = _accelerators(own.get("accelerator_info"), found.get("accelerator_info"))
+        nodes.append({"system_node_ensemble_id": index, **node})
+    return nodes
+
+
+def _accelerators(declared: list[Node] | None, captured: list[Node] | None) -> list[Node] | None:
+    if declared is None and captured is None:
+        return None
+    # Capture fills an entry's gaps only where it is plain which entry is meant.
+    paired = declared is not None and captured is not None and len(declared) == len(captured) == 1
+    base = captured[0] if paired and captured else {}
+    entries = captured if declared is None else declared
+    return [dict.fromkeys(Accelerator.model_fields) | base | entry for entry in entries or []]
+
+
+def unknown_fields(system: System, facts: SystemFacts) -> list[str]:
+    """The keys under `system` in `sut.yaml` that nobody has a value for."""
+    unknown = [] if framework(system, facts) else ["framework"]
+    for index, node in enumerate(node_types(system, facts)):
+        at = f"node_types[{index}]"
+        unknown += [f"{at}.{name}" for name, value in node.items() if value is None and name not in _OPTIONAL]
+        for number, entry in enumerate(node["accelerator_info"] or []):
+            unknown += [f"{at}.accelerator_info[{number}].{name}" for name, value in entry.items() if value is None]
+    return unknown
+
+
+def system_size(nodes: list[Node]) -> str:
+    sizes = []
+    for node in nodes:
+        parts = [
+            f"{entry['accelerators_per_node'] or '?'} x {entry['accelerator_model_name'] or UNKNOWN}"
+            for entry in node["accelerator_info"] or []
+        ]
+        kind = " + ".join(parts) or node["host_processor_model_name"]
+        if kind:
+            sizes.append(f"{node['number_of_nodes'] or '?'} node(s) of {kind}")
+    return "; ".join(sizes) or UNKNOWN
+
+
+def system_desc(curve: Curve, measured: MeasuredPoint) -> dict[str, Any]:
+    config, facts = curve.plan.config, measured.stored.system
+    system, submission = config.system, config.submission
+    nodes = node_types(system, facts)
+    counts = [node["number_of_nodes"] for node in nodes]
+    peak_tps = max(other.figures.system_tps for other in curve.points)
+    server = measured.point.server
+    settings = ", ".join(f"{name}={value}" for name, value in server.vars.items()) if server else ""
+    return {
+        **curve.mark(),
+        "submitter_org_names": submission.organization,
+        "submitter_contact": submission.contact,
+        "system_name": config.name,
+        "shortened_system_name": system.short_name or config.name[:20],
+        "system_availability_status": system.availability,
+        "availability_url": system.availability_url,
+        "target_availability_date": system.availability_date,
+        "division": submission.division,
+        "max_supported_concurrency": curve.plan.c_max,
+        "system_size": system_size(nodes),
+        "system_node_ensemble_count": len(nodes),
+        "system_node_ensemble_total": None if None in counts else sum(counts),
+        "serving_framework": framework(system, facts),
+        "endpoint_url": ", ".join(map(urls.base_url, config.endpoint.url)),
+        "node_types": [
+            node
+            | {name: node[name] or UNKNOWN for name in _MUST_BE_TEXT}
+            | {"accelerator_info": node["accelerator_info"] or []}
+            for node in nodes
+        ],
+        "config_summary_notes": " ".join(filter(None, [SIMULATED if curve.simulated else "", settings])) or None,
+        "tps_utilization": measured.figures.system_tps / peak_tps if peak_tps else None,
+    }

@@ -1,0 +1,41 @@
+"""What is known of a system, as a run seals it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Description(Struct):
+    """An endpoint, by its own account."""
+
+    model: str  # the name under which requests ask for it
+    model_facts: dict[str, int]  # what the endpoint tells of the weights
+    framework: str | None
+    simulated: bool
+    connect_ms: float  # median time to open a TCP connection: one round trip
+    request_ms: float  # median time to list the models, on an open connection
+
+
+class Checkout(Struct):
+    commit: str | None  # None outside a Git repository
+    dirty: bool | None
+
+
+class Client(Struct):
+    """The machine and the code that sent the load."""
+
+    hardware: dict[str, Any]
+    version: str
+    pipeline: Checkout
+    src: Checkout | None  # the submitter's implementation
+
+
+class SystemFacts(Struct):
+    client: Client
+    endpoints: list[Description]  # one for each URL
+    server_hardware: dict[str, Any] | None
+    why_not_captured: str | None
+
+    @property
+    def simulated(self) -> bool:
+        return any(endpoint.simulated for endpoint in self.endpoints)
