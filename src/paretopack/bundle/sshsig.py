@@ -29,7 +29,7 @@ def verify(path: Path, armored: str) -> Ed25519PublicKey:
     """Return the key that signed the file. Whether to trust that key is the caller's question."""
     try:
         match = re.search(f"{_BEGIN}(.*){_END}", armored, re.DOTALL)
-        blob = base64.b64decode("".join(match[1].split()) if match else "", validate=True)
+        blob = base64.b64decode(re.sub(r"[\r\n ]", "", match[1]) if match else "", validate=True)
         public, namespace, _, algorithm, signature = _unpack(blob.removeprefix(_PREAMBLE))
         (key_type, raw_key), (signature_type, raw_signature) = _unpack(public), _unpack(signature)
         key = Ed25519PublicKey.from_public_bytes(raw_key)

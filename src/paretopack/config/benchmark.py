@@ -83,7 +83,9 @@ class Dataset(Block):
 
     source: Text = Field(description="A file, or an http(s) URL.")
     sha256: Text | None = Field(None, description="The file's digest. A URL needs it.")
-    format: Format | None = Field(None, description="Absent: by the name's ending.")
+    format: Format | None = Field(
+        None, description="`jsonl`, `json`, `csv` or `parquet`. Absent: by the name's ending."
+    )
     prompt: Text | None = Field(None, description="The prompt's column. Absent: `prompt`.")
     template: Text | None = Field(None, description="In place of `prompt`: text in which `{column}` is filled in.")
     name: Text = Field("", description="The name in results. Absent: the file's.")
@@ -148,7 +150,7 @@ class AccuracyDataset(Dataset):
     """Questions with known answers."""
 
     answer: Text = Field("answer", description="The right answer's column.")
-    scorer: Literal["exact", "contains", "number"] = Field(description="How an answer is judged.")
+    scorer: Literal["exact", "contains", "number"] = Field(description="`exact`, `contains` or `number`.")
     target: Fraction | None = Field(None, description="The least score that passes. Absent: no gate.")
     sampling: Sampling = Field(Sampling(), description="Changes to `benchmark.sampling` for these questions.")
 

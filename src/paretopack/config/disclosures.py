@@ -28,7 +28,7 @@ class Submission(Block):
     organization: Text = Field("unnamed", description="The submitter.")
     contact: Text | None = Field(None, description="An address for reviewers.")
     division: Annotated[Literal["Standardized", "Serviced", "RDI"], _any_case("Standardized", "Serviced", "RDI")] = (
-        Field("RDI", description="The division.")
+        Field("RDI", description="Standardized, Serviced or RDI.")
     )
     official: bool = Field(False, description="`true` needs the reference client, which this version cannot drive.")
     signing_key: File | None = Field(None, description="An OpenSSH Ed25519 key. Absent: one is made for this user.")
@@ -90,14 +90,14 @@ class System(Block):
     id: Text | None = Field(None, description="Its identity for the run store, where its address changes.")
     capture: Literal["auto", "local", "none"] = Field(
         "auto",
-        description="Whether this machine is the server. `auto`: where a local process serves the URL.",
+        description="Whether this machine is the server: `local`, `none`, or `auto` to see what holds the port.",
     )
     simulated: bool = Field(False, description="Marks the results as simulated. The simulator needs no mark.")
     short_name: Annotated[Text, Field(max_length=20)] | None = Field(None, description="Absent: the start of `name`.")
     framework: Text | None = Field(None, description="The serving framework and its version.")
     network: Text | None = Field(None, description="The network between client and server.")
     availability: Annotated[Literal["Available", "Preview", "RDI"], _any_case("Available", "Preview", "RDI")] = Field(
-        "RDI", description="Whether the system can be had."
+        "RDI", description="Available, Preview or RDI."
     )
     availability_url: Text | None = Field(None, description="Where, if Available.")
     availability_date: Text | None = Field(None, description="When, if Preview: YYYY-MM-DD.")

@@ -74,7 +74,7 @@ class Endpoint(Block):
         "With `server.start`, `{port}` stands for a free port.",
     )
     model: Text | None = Field(None, description="The served model's name. Absent: the one model listed.")
-    api: Literal["chat", "completions"] = Field("chat", description="Which streamed API to call.")
+    api: Literal["chat", "completions"] = Field("chat", description="`chat` or `completions`, both streamed.")
     api_key_env: VariableName | None = Field(None, description="The variable that holds the API key.")
     headers: dict[str, Setting] = Field({}, description="Extra headers. Write a secret as `${VARIABLE}`.")
     extra_body: dict[str, JsonValue] = Field({}, description="Extra fields of every request.")

@@ -58,6 +58,8 @@ def _message(details: ErrorDetails) -> str:
     if kind == "missing":
         field = _model_at(location[:-1]).model_fields.get(str(location[-1]))
         return f"This key is required. Add it. {field.description if field else ''}".strip()
+    if location[:2] == ("client", "workers"):
+        return "Give a whole number from 1 to 1024, or 'auto'."
     if kind == "literal_error":
         return f"Give {context['expected']}."
     if bound := next((name for name in _BOUNDS if name in context), None):
@@ -82,7 +84,7 @@ def _model_at(location: Location) -> type[BaseModel]:
     model: type[BaseModel] = Sut
     for step in location:
         if isinstance(step, str) and step in model.model_fields:
-            model = _model_in(model.model_fields[step].annotation) or _Leaf
+            model = model_in(model.model_fields[step].annotation) or _Leaf
     return model
 
 
@@ -90,7 +92,7 @@ class _Leaf(BaseModel):
     pass
 
 
-def _model_in(annotation: Any) -> type[BaseModel] | None:
+def model_in(annotation: Any) -> type[BaseModel] | None:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
-    return next(filter(None, map(_model_in, typing.get_args(annotation))), None)
+    return next(filter(None, map(model_in, typing.get_args(annotation))), None)

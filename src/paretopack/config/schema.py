@@ -1,10 +1,55 @@
-"""The JSON Schema of `sut.yaml`, for editors."""
+"""The JSON Schema of `sut.yaml`, and its reference in the docs.
 
+`python -m paretopack.config.schema SCHEMA_FOLDER DOC` writes both.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from paretopack.config.messages import model_in
 from paretopack.config.sut import Sut
 from paretopack.files import json_bytes
 
 SCHEMA_FILE = "sut.schema.json"
+_HEADING = "## Reference\n"
 
 
 def schema_bytes() -> bytes:
     return json_bytes({"$schema": "https://json-schema.org/draft/2020-12/schema", **Sut.model_json_schema()})
+
+
+def reference() -> str:
+    return "\n".join([_HEADING, "Generated from the models by `make generated`.\n", *_sections(Sut, "")])
+
+
+def _sections(model: type[BaseModel], path: str) -> list[str]:
+    lines = [f"### `{path}`\n" if path else "### Top level\n", f"{model.__doc__}\n"]
+    fields = model.model_fields
+    if any(field.description for field in fields.values()):
+        lines += ["| Key | Default | Meaning |", "|---|---|---|"]
+        lines += [f"| `{name}` | {_default(field)} | {field.description} |" for name, field in fields.items()]
+    else:
+        lines.append(", ".join(f"`{name}`" for name in fields))
+    lines.append("")
+    for name, field in fields.items():
+        if (inner := model_in(field.annotation)) and not (name == "sampling" and "accuracy" in path):
+            lines += _sections(inner, f"{path}.{name}".lstrip("."))
+    return lines
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    if field.default in (None, "", [], {}) or isinstance(field.default, BaseModel):
+        return ""
+    return f"`{json.dumps(field.default).strip(chr(34))}`"
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1], SCHEMA_FILE).write_bytes(schema_bytes())
+    doc = Path(sys.argv[2])
+    doc.write_text(doc.read_text("utf-8").partition(_HEADING)[0] + reference(), "utf-8")

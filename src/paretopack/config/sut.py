@@ -91,7 +91,7 @@ class Client(Block):
     stall_timeout_s: Timeout = Field(600, description="A request fails after this long without an event.")
     max_error_rate: Fraction = Field(0, description="A run with a larger share of failed requests is invalid.")
     timestamps: Literal["auto", "userspace"] = Field(
-        "auto", description="`auto` takes the kernel's receive timestamps where there are any."
+        "auto", description="`auto` takes the kernel's receive timestamps where there are any; or `userspace`."
     )
 
 

@@ -109,7 +109,6 @@ class Answer:
         self._take(decoded)
         if done and not self.failure:
             self.done = True
-            self.events += 1
         return True
 
     def _take_any(self, block: bytes) -> None:
@@ -120,7 +119,6 @@ class Answer:
                 self.events += 1
                 self.failure = "stream_error", chunks.error_text(data)
             elif data.strip() == b"[DONE]":
-                self.events += 1
                 self.done = True
             elif data.strip() and kind != b"ping":
                 self._lenient = True

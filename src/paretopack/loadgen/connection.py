@@ -1,5 +1,6 @@
 """One non-blocking HTTP/1.1 connection, plain or TLS."""
 
+import contextlib
 import errno
 import fcntl
 import os
@@ -182,11 +183,12 @@ class TlsConnection(Connection):
             return data, ancillary, flags, peer
         self._incoming.write(data)
         pieces = []
-        try:
-            while piece := self._tls.read(size):
-                pieces.append(piece)
-        except (ssl.SSLWantReadError, ssl.SSLZeroReturnError):
-            pass
+        with contextlib.suppress(ssl.SSLWantReadError):
+            with contextlib.suppress(ssl.SSLZeroReturnError):
+                while piece := self._tls.read(size):
+                    pieces.append(piece)
+            with contextlib.suppress(OSError):
+                self.sock.shutdown(socket.SHUT_RD)  # the closing alert: let the next read find the end
         if not pieces:
             raise BlockingIOError  # part of a record, a session ticket or the closing alert
         return b"".join(pieces), ancillary, flags, peer

@@ -10,6 +10,7 @@ from paretopack.report.table import figure
 WIDTH, HEIGHT = 520, 340
 LEFT, RIGHT, TOP, BOTTOM = 66, 504, 16, 286
 Pair = tuple[float, float]
+Worse = Callable[[float, float], float]
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,12 @@ def frontier(pairs: list[Pair]) -> list[Pair]:
     return sorted({a for a in pairs if not any(b != a and b[0] >= a[0] and b[1] >= a[1] for b in pairs)})
 
 
-def steps(pairs: list[Pair], *, hold_first: bool) -> list[Pair]:
-    """The corners of a staircase through the pairs.
-
-    Against concurrency a value holds until the next measured point. On the Pareto curve the line
-    drops first, so that every corner is one that a measured point beats.
-    """
+def steps(pairs: list[Pair], worse: Worse) -> list[Pair]:
+    """The corners of a staircase through the pairs. Between two, it keeps to the worse of their values."""
     corners = pairs[:1]
     for x, y in pairs[1:]:
         last_x, last_y = corners[-1]
-        corners += [(x, last_y) if hold_first else (last_x, y), (x, y)]
+        corners += [(x, last_y) if worse(last_y, y) == last_y else (last_x, y), (x, y)]
     return corners
 
 
@@ -75,7 +72,7 @@ def _chart(x_title: str, y_title: str, values: dict[int, tuple[float | None, flo
         Mark(to_x(x), to_y(y), _label(level, [(x_title, x)] * pareto + [(y_title, y)]), (x, y) not in line)
         for level, (x, y) in pairs.items()
     ]
-    corners = [(to_x(x), to_y(y)) for x, y in steps(line, hold_first=not pareto)]
+    corners = [(to_x(x), to_y(y)) for x, y in steps(line, max if "TTFT" in y_title else min)]
     title = f"{y_title.partition(' (')[0]} against {x_title.partition(' (')[0].lower()}"
     return Chart(title, x_title, y_title, x_ticks, y_ticks, corners, marks)
 

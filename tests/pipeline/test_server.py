@@ -1,0 +1,98 @@
+"""Servers that paretopack starts."""
+
+import json
+
+import pytest
+import yaml
+from support.project import wait_for
+
+SIMULATE = "paretopack simulate --port {port} --step-ms 1"
+
+
+@pytest.fixture
+def launching(offline_project):
+    offline_project.config["endpoint"]["url"] = "http://127.0.0.1:{port}"
+    del offline_project.config["benchmark"]["accuracy"]
+    return offline_project
+
+
+def test_each_point_gets_its_own_server_whose_log_and_settings_are_kept(launching):
+    (launching.folder / "engine.yaml").write_text("cache: 1\n")
+    launching.config["server"] = {
+        "start": "echo {note} $BATCH; " + SIMULATE + " --max-batch $BATCH",
+        "stop": "echo {concurrency} >> stopped",
+        "vars": {"note": "a; touch injected", "batch": 1},
+        "env": {"BATCH": "{batch}"},
+        "files": ["engine.yaml"],
+    }
+    launching.config["sweep"]["points"] = [1, {"concurrency": 2, "vars": {"batch": 2}}]
+    launching.run()
+    contents = launching.bundled()
+    for level, point in enumerate(launching.summary()["points"], 1):
+        assert contents[f"runs/{point['run']}/server.log"].startswith(b"a; touch injected %d\nSimulating" % level)
+        (configs,) = launching.latest.glob(f"submission/*/*/results/*/*/r{level}/server_configs")
+        assert yaml.safe_load((configs / "server.yaml").read_text())["env"] == {"BATCH": str(level)}
+    assert contents["workflow/inputs/server/engine.yaml"] == b"cache: 1\n"
+    assert not (launching.folder / "injected").exists()
+    assert not launching.processes()
+
+    launching.config["sweep"]["points"][1]["vars"]["batch"] = 3
+    assert launching.plan()[2]["why"] == "the server's settings or files changed"
+    launching.run()
+    assert (launching.folder / "stopped").read_text().split() == ["1", "2", "2"]
+    assert len(launching.tries()) == 3
+
+
+@pytest.mark.parametrize(
+    ("server", "words"),
+    [
+        ({"start": "echo out of memory on {port}; exit 3"}, ["exited with status 3", "out of memory"]),
+        ({"start": "true {port}"}, ["exited with status 0"]),
+        (
+            {"start": "trap '' TERM; sleep 300 {port}", "ready_timeout_s": 1, "stop_timeout_s": 0.5},
+            ["was not ready within server.ready_timeout_s"],
+        ),
+        ({"start": "echo 'open {port}"}, ["no valid shell command"]),
+    ],
+)
+def test_a_server_that_does_not_come_up_is_named_and_ended(launching, server, words):
+    launching.config["server"] = server
+    output = launching.run(status=1)
+    assert all(word in output for word in words), output
+    assert not launching.processes()
+
+
+def test_a_server_that_makes_itself_a_daemon_is_measured_and_ended(launching):
+    detach = "import os, sys; os.fork() and sys.exit(); os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])"
+    launching.config["server"] = {"start": f"python3 -c '{detach}' {SIMULATE}"}
+    launching.run()
+    wait_for(lambda: not launching.processes(), 10)
+
+
+def test_a_server_that_is_up_already_is_not_measured_in_place_of_ours(project, endpoint):
+    project.config["server"] = {"start": "sleep 300"}
+    assert "answers at" in project.run(status=1)
+    assert not endpoint.prompts()
+
+
+def test_a_wrong_model_costs_one_start_and_not_one_for_each_point(launching):
+    launching.config["server"] = {"start": "echo x >> starts; " + SIMULATE}
+    launching.config["endpoint"]["model"] = "other"
+    launching.config["sweep"]["points"] = [1, 2, 3]
+    assert "does not serve 'other'" in launching.run(status=1)
+    assert (launching.folder / "starts").read_text() == "x\n"
+
+
+def test_points_that_were_measured_on_different_hardware_are_named(launching, tmp_path, monkeypatch):
+    launching.config["server"] = {"start": SIMULATE}
+    launching.run()
+    (tool := tmp_path / "bin" / "nvidia-smi").parent.mkdir()
+    tool.write_text("#!/bin/sh\necho 'NVIDIA H200, 1 MiB, 1, 5, 16'\n")
+    tool.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tool.parent), prepend=":")
+    launching.config["sweep"]["points"] = [2, 3]
+    launching.run()
+    (reason,) = [reason for reason in launching.summary()["reasons"] if "differ in accelerator_info" in reason]
+    assert "at concurrency 2; " in reason
+    descriptions = sorted(launching.latest.glob("submission/*/*/results/*/*/r*/system_desc.json"))
+    assert ["H200" in json.loads(path.read_text())["system_size"] for path in descriptions] == [False, True]

@@ -1,0 +1,180 @@
+import json
+import math
+import statistics
+from fractions import Fraction
+
+import msgspec
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import zstandard
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support.project import ROOT
+
+from paretopack.analysis import scorers
+from paretopack.analysis.accuracy import score_answers
+from paretopack.analysis.distribution import describe
+from paretopack.analysis.metrics import analyze
+from paretopack.analysis.tokens import TokenCounter
+from paretopack.config.benchmark import AccuracyDataset
+from paretopack.loadgen.records import Record, ToolCall
+from paretopack.simulator.answers import TOKENIZER
+
+MS = 1_000_000
+SHARED = ROOT.parent / "shared"
+
+
+def record(index=0, issued=0, first=1, end=2, text="a b", first_chars=1, **more):
+    times = {"issued_ns": issued * MS, "sent_ns": issued * MS, "first_ns": first * MS, "end_ns": end * MS}
+    rest = {"events": 2, "finish_reason": "stop", "server_tokens": None, "server_prompt_tokens": None}
+    return Record(index, index, "", text=text, first_chars=first_chars, **times | rest | more)
+
+
+def counter(folder, template=None):
+    """Counts words."""
+    (folder / "tokenizer.json").write_text(json.dumps(TOKENIZER))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": template, "eos_token": "<end>"}))
+    return TokenCounter(folder)
+
+
+def evidence(folder, records):
+    (path := folder / "evidence.zst").write_bytes(zstandard.compress(msgspec.json.Encoder().encode_lines(records)))
+    return path
+
+
+def test_metrics_of_a_worked_example(tmp_path):
+    records = [
+        record(0, 0, 100, 500, "a b c d e", server_tokens=6),  # TPOT 400 / 4
+        record(1, 0, 200, 800, "a b c d", first_chars=3),  # two tokens came first: 600 / 2
+        record(2, 500, 550, 2000, "a"),  # nothing after the first fragment: no TPOT
+        record(3, 800, 801, 900, "many words that must not count", failure="truncated", server_tokens=99),
+        record(4, 1000, 1300, 1700, "a b c"),  # 400 / 2
+    ]
+    figures = analyze(evidence(tmp_path, records), counter(tmp_path), tmp_path / "table.parquet")
+    assert (figures.issued, figures.succeeded, figures.failures) == (5, 4, {"truncated": 1})
+    assert figures.metrics() == {
+        "system_tps": 13 / 2,
+        "tps_per_user": 1000 / 200,
+        "qps": 4 / 2,
+        "ttft_ms": {"p50": 100, "p90": 200, "p99": 200},
+        "tpot_ms": {"p50": 200, "p90": 200, "p99": 200},
+        "latency_ms": {"p50": 700, "p90": 800, "p99": 800},
+    }
+    assert figures.mean_in_flight == (500 + 800 + 500 + 100) / 1000
+    assert msgspec.structs.astuple(figures.usage) == (1, 6, 5)
+    assert pq.read_table(tmp_path / "table.parquet")["output_tokens"].to_pylist() == [5, 4, 1, None, 3]
+
+
+def test_what_was_not_measured_is_null(tmp_path):
+    figures = analyze(evidence(tmp_path, [record(text="a")]), counter(tmp_path), tmp_path / "table.parquet")
+    assert (figures.metrics()["tps_per_user"], figures.metrics()["tpot_ms"]["p90"]) == (None, None)
+    assert figures.mean_in_flight is None
+
+
+def test_a_run_longer_than_one_row_group(tmp_path):
+    records = [record(n, n, n + 1 + n % 100, n + 200) for n in range(140_000)]
+    figures = analyze(evidence(tmp_path, records), counter(tmp_path), tmp_path / "table.parquet")
+    assert (figures.total_tokens, figures.metrics()["ttft_ms"]) == (280_000, {"p50": 50, "p90": 90, "p99": 99})
+
+
+@settings(max_examples=40)
+@given(st.lists(st.floats(0, 1e15) | st.integers(0, 5).map(float), min_size=1), st.sampled_from([0, 10**6]))
+def test_percentiles_are_the_reference_clients_whether_sorted_or_selected(values, sort_up_to):
+    found = describe(lambda: np.array_split(np.array(values), 3), sort_up_to)
+    for name, value in found.percentiles.items():
+        assert value == sorted(values)[math.floor(Fraction(name) * (len(values) - 1) / 100)]
+    assert (found.min, found.max) == (min(values), max(values))
+    assert found.std_dev == pytest.approx(statistics.pstdev(values), abs=1e-9 * max(*values, 1))
+
+
+KEEPING = (
+    "{% for m in messages %}<{{ m.role }}> {% if m.reasoning_content %}<think> {{ m.reasoning_content }} </think> "
+    "{% endif %}{% generation %}{{ m.content }}{% endgeneration %} {% for call in m.tool_calls or [] %}<call> "
+    "{{ call.function.name }} {{ call.function.arguments | tojson }} {% endfor %}{{ eos_token }} {% endfor %}"
+)
+DROPPING = "{% for m in messages %}<{{ m.role }}> {{ m.content }} {% endfor %}"
+THINKS = record(text="the answer", first_chars=0, reasoning="one two three", first_reasoning_chars=3)
+CALLS = record(text="", first_chars=0, tool_calls=[ToolCall("id", "f", '{"a":1, "b":2}', first_chars=0)])
+
+
+@pytest.mark.parametrize(
+    ("template", "response", "whole", "later", "plain"),
+    [
+        (KEEPING, THINKS, 7, 6, 0),  # with <think> and </think>
+        (KEEPING, CALLS, 6, 5, 0),  # <call> f {"a": 1, "b": 2}
+        (DROPPING, THINKS, 5, 4, 1),
+        (DROPPING, CALLS, 2, 2, 1),
+        (None, THINKS, 5, 4, 1),
+        ("{{ raise_exception('no') }}", THINKS, 5, 4, 1),
+        ("{{ messages.__class__.__mro__[1].__subclasses__() }}", THINKS, 5, 4, 1),
+    ],
+)
+def test_reasoning_and_tool_calls_go_through_the_template_or_are_counted_plain(
+    tmp_path, template, response, whole, later, plain
+):
+    tokens = counter(tmp_path, template)
+    assert tokens.count_records([response]) == ([whole], [later])
+    assert tokens.counted_plain == plain
+
+
+def test_a_tokenizers_own_truncation_and_padding_are_ignored(tmp_path):
+    truncation = {"max_length": 2, "strategy": "LongestFirst", "stride": 0, "direction": "Right"}
+    padding = {"strategy": "BatchLongest", "direction": "Right", "pad_id": 0, "pad_type_id": 0, "pad_token": "[WORD]"}
+    (tmp_path / "tokenizer.json").write_text(json.dumps(TOKENIZER | {"truncation": truncation, "padding": padding}))
+    assert TokenCounter(tmp_path).count(["a", "", "a b c d"]) == [1, 0, 4]
+
+
+@pytest.mark.parametrize(
+    ("scorer", "output", "answer", "right"),
+    [
+        ("exact", " Paris\n", "Paris", True),
+        ("exact", "paris", "Paris", False),
+        ("exact", "7", "007", False),
+        ("contains", "It is NEW\n DELHI.", "New Delhi", True),
+        ("contains", "Lyon", "Paris", False),
+        ("contains", "It is 7.", "7", True),
+        ("contains", "17, 7.5 or 0.7", "7", False),
+        ("number", "3 and 4 make 7.", "7", True),
+        ("number", "7 is wrong, it is 8", "7", False),
+        ("number", "So $1,234.50!", "3 + 4\n#### 1234.5", True),
+        ("number", "It is \N{MINUS SIGN}3", "-3", True),
+        ("number", "It is -3", "3", False),
+        ("number", "pages 3-5", "5", True),
+        ("number", "1,2,3", "3", True),
+        ("number", "3/2", "1/2", False),
+        ("number", "about .5", "1/2", True),
+        ("number", "1e3", "1000", True),
+        ("number", "no idea", "0", False),
+        ("number", "1/0", "0", False),
+        ("number", "9" * 100_000, "9", False),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_scorers(scorer, output, answer, right):
+    assert scorers.SCORERS[scorer](output, answer) is right
+
+
+@given(st.integers(-(10**12), 10**12), st.sampled_from(["{}", "{:,}", "{:.2f}"]))
+def test_a_number_is_read_in_any_usual_spelling(value, spelling):
+    assert scorers.last_number(f"First 1, then the total is {spelling.format(value)}.") == value
+
+
+@pytest.mark.skipif(not (SHARED / "datasets" / "gsm8k").is_dir(), reason="GSM8K is not beside this checkout")
+def test_the_number_scorer_finds_every_final_answer_of_gsm8k():
+    for line in (SHARED / "datasets" / "gsm8k" / "test.jsonl").read_text().splitlines():
+        answer = json.loads(line)["answer"]
+        assert scorers.last_number(answer) == int(answer.rpartition("####")[2].replace(",", ""))
+
+
+@pytest.mark.parametrize(("target", "passed"), [(0.5, True), (0.51, False), (None, None)])
+def test_failed_requests_and_reasoning_earn_nothing(tmp_path, target, passed):
+    records = [
+        record(1, text="b"),
+        record(0, text="a"),
+        record(2, text="c", failure="truncated"),
+        record(3, text="<think>d</think>no", reasoning="d"),
+    ]
+    dataset = AccuracyDataset(source="x.csv", scorer="contains", target=target)
+    score, wrong = score_answers(dataset, list("abcd"), evidence(tmp_path, records), 1)
+    assert (score.score, score.unanswered, score.passed, len(wrong)) == (0.5, 1, passed, 2)

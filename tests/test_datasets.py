@@ -1,0 +1,168 @@
+import csv
+import hashlib
+import http.server
+import io
+import json
+import threading
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from paretopack.config.benchmark import AccuracyDataset, Dataset
+from paretopack.datasets import download
+from paretopack.datasets.prompts import read_samples
+from paretopack.datasets.synthetic import warmup_prompts
+from paretopack.errors import InputError, ParetopackError
+from paretopack.loadgen.spec import Prompt
+from paretopack.pipeline.planning import read_dataset
+
+ROWS = [{"question": "Où, then?", "answer": "007"}, {"question": 'Two\nlines "quoted"', "answer": "1.50"}]
+CSV = 'question,answer\n"Où, then?",007\n"Two\nlines ""quoted""",1.50\n'
+JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS)
+
+
+def read(path, scorer="exact"):
+    samples = read_dataset(AccuracyDataset(source=str(path), prompt="question", scorer=scorer), path)
+    return [{"question": p.text, "answer": a} for p, a in zip(samples.prompts, samples.answers, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.jsonl", JSONL.encode()),
+        ("a.jsonl", ("\n" + JSONL.replace("\n", "\r\n\r\n")).encode("utf-8-sig")),
+        ("a.jsonl", JSONL.replace('"1.50"', "1.50").encode("utf-16")),
+        ("a.json", JSONL.encode()),
+        ("a.json", json.dumps(ROWS, indent=2).encode()),
+        ("a.json", json.dumps({"note": "x", "examples": ROWS}).encode()),
+        ("a.csv", CSV.encode()),
+        ("A.CSV", CSV.replace("\n", "\r\n").encode("utf-8-sig")),
+        ("a.csv", ("My questions\n\n" + CSV.replace("question,answer", "Question , ANSWER") + ",\n\n").encode()),
+        ("a.csv", 'sep=;\nquestion;answer;\nOù, then?;007;\n"Two\nlines ""quoted""";1.50;\n'.encode()),
+        ("a.tsv", 'question\tanswer\nOù, then?\t007\n"Two\nlines ""quoted"""\t1.50\n'.encode("utf-16")),
+    ],
+)
+def test_each_way_of_saving_gives_the_same_samples(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    assert read(tmp_path / name) == ROWS
+
+
+def test_parquet(tmp_path):
+    pq.write_table(pa.Table.from_pylist([row | {"image": b"x"} for row in ROWS]), tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet") == ROWS
+
+
+cells = st.text(st.characters(codec="utf-8", exclude_characters="\0\r"), min_size=1).filter(str.strip)
+
+
+@given(st.lists(st.fixed_dictionaries({"question": cells, "answer": cells}), min_size=1), st.sampled_from(",;\t"))
+def test_any_text_survives_csv_and_jsonl(tmp_path_factory, rows, delimiter):
+    folder = tmp_path_factory.mktemp("rows")
+    out = io.StringIO()
+    writer = csv.DictWriter(out, ["question", "answer"], delimiter=delimiter, quoting=csv.QUOTE_ALL)
+    writer.writeheader()
+    writer.writerows(rows)
+    (folder / "a.csv").write_bytes(out.getvalue().encode())
+    (folder / "a.jsonl").write_bytes("\n".join(json.dumps(row, ensure_ascii=False) for row in rows).encode())
+    assert read(folder / "a.csv") == read(folder / "a.jsonl") == rows
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.jsonl", b"", "a.jsonl holds no samples"),
+        ("a.jsonl", JSONL.encode() + b'{"question": "x",}\n', "a.jsonl:3: this is not valid JSON"),
+        ("a.jsonl", JSONL.encode() + b'{"question": " ", "answer": 1}', "a.jsonl:3: 'question' is empty"),
+        ("a.jsonl", b'{"q": "x", "answer": 1}', "there is no column 'question' here. Name one of: q, answer"),
+        ("a.jsonl", b'{"question": ["x"], "answer": 1}', "holds a list"),
+        ("a.jsonl", rb'{"question": "\ud83d", "answer": 1}', "half of a character"),
+        ("a.csv", CSV.encode("cp1252"), "a.csv:2: this is not UTF-8"),
+        ("a.csv", b"question,answer\nHello, world,1\n", "a.csv:2: 3 cells under 2 columns"),
+        ("a.csv", b'question,answer\nok,1\n"open,1\nnext,2\n', "a.csv:3: a quoted cell is not closed"),
+        ("a.csv", b"question,answer,Question\na,b,c\n", "two columns are called"),
+        ("a.csv", b"PK\x03\x04", "spreadsheet"),
+        ("a.parquet", b"question", "not a readable Parquet file"),
+    ],
+)
+def test_a_file_that_cannot_be_read_gets_its_cause_and_row(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        read(tmp_path / name)
+
+
+def test_an_answer_that_its_scorer_cannot_use_is_found_beforehand(tmp_path):
+    (tmp_path / "a.csv").write_text("question,answer\nx,12\ny,twelve\n")
+    with pytest.raises(InputError, match=r"a\.csv:3: the scorer 'number' cannot use the answer 'twelve'"):
+        read(tmp_path / "a.csv", "number")
+
+
+def test_a_template_fills_columns_and_leaves_other_braces(tmp_path):
+    (path := tmp_path / "a.jsonl").write_text('{"the topic": "{n}", "n": 3}')
+    dataset = Dataset(source=str(path), template='{n} on {the topic}: {"a": 1} \\boxed{} {{n}}')
+    assert read_samples(dataset, path).prompts == [Prompt('3 on {n}: {"a": 1} \\boxed{} {n}')]
+
+
+def test_warm_up_prompts_are_seeded_and_as_long_as_the_performance_prompts():
+    performance = [Prompt("word " * 40)]
+    first, again, other = (warmup_prompts(performance, 5, seed) for seed in "aab")
+    assert first == again
+    assert not set(first) & {*other, *performance}
+    assert [len(prompt.text.split()) for prompt in first] == [40] * 5
+
+
+CONTENT = bytes(range(256)) * 400
+DIGEST = hashlib.sha256(CONTENT).hexdigest()
+
+
+@pytest.fixture
+def file_server():
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.ranges.append(self.headers["Range"])
+            start = int(self.headers["Range"][6:-1]) if self.headers["Range"] and server.resumes else 0
+            self.send_response(206 if start else 200)
+            self.send_header("Content-Length", str(len(CONTENT) - start))
+            self.end_headers()
+            self.wfile.write(CONTENT[start : server.breaks.pop(0) if server.breaks else None])
+
+        def log_message(self, *arguments):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.ranges, server.breaks, server.resumes = [], [], True
+        server.url = f"http://127.0.0.1:{server.server_port}/data.jsonl"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize("resumes", [True, False])
+def test_a_download_resumes_and_is_then_cached(file_server, resumes):
+    file_server.breaks, file_server.resumes = [30_000], resumes
+    for _ in range(2):
+        assert download.download(file_server.url, DIGEST).read_bytes() == CONTENT
+    assert file_server.ranges == [None, "bytes=30000-"]
+
+
+def test_a_download_that_was_given_up_resumes_in_the_next_run(file_server):
+    file_server.breaks = [30_000] * 3
+    with pytest.raises(ParetopackError, match="Run again to resume"):
+        download.download(file_server.url, DIGEST)
+    assert download.download(file_server.url, DIGEST).read_bytes() == CONTENT
+    assert file_server.ranges[-1] == "bytes=30000-"
+
+
+def test_a_spoilt_part_or_cache_is_fetched_again(file_server):
+    path = download.download(file_server.url, DIGEST)
+    path.write_bytes(b"spoilt")
+    path.with_suffix(".part").write_bytes(b"spoilt")
+    assert download.download(file_server.url, DIGEST).read_bytes() == CONTENT
+
+
+def test_other_data_is_refused_and_not_cached(file_server):
+    with pytest.raises(InputError, match=f"has the SHA-256 {DIGEST}"):
+        download.download(file_server.url, "0" * 64)
+    assert not download.cache_path("0" * 64).exists()

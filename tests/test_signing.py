@@ -1,0 +1,137 @@
+import io
+import json
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+from support.project import paretopack
+
+from paretopack import files
+from paretopack.bundle import attestation, keys, sshsig
+from paretopack.bundle.archive import write_archive
+from paretopack.bundle.verify import verify_bundle
+from paretopack.errors import InputError, ParetopackError
+
+needs_openssh = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="ssh-keygen is not installed")
+CONTENTS = {"manifest.json": b'{"format": 1, "simulated": false}', "summary.json": b"{}", "runs/a": b"evidence"}
+
+
+@pytest.fixture
+def key(tmp_path):
+    keys.generate_key(tmp_path / "key")
+    return keys.load_private_key(tmp_path / "key")
+
+
+def sign(bundle, key):
+    bundle.with_name("bundle.tar.gz.sig").write_text(sshsig.sign(bundle, key))
+    statement = {
+        "_type": "https://in-toto.io/Statement/v1",
+        "subject": [{"digest": {"sha256": files.sha256_file(bundle)}}],
+    }
+    files.write_json(bundle.with_name("bundle.intoto.json"), attestation.seal(statement, key))
+
+
+@pytest.fixture
+def bundle(tmp_path, key):
+    write_archive(path := tmp_path / "bundle.tar.gz", "top", CONTENTS)
+    sign(path, key)
+    return path
+
+
+def repack(bundle, changes):
+    with tarfile.open(bundle) as archive:
+        members = {member.name: archive.extractfile(member).read() for member in archive} | changes
+    with tarfile.open(bundle, "w:gz") as archive:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name)
+            if isinstance(content, str):
+                member.type, member.linkname = tarfile.SYMTYPE, content
+                archive.addfile(member)
+            elif content is not None:
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+
+
+def test_exit_status_is_0_for_the_trusted_signer_3_for_none_and_1_for_another(tmp_path, bundle):
+    assert paretopack("keygen", tmp_path / "other").returncode == 0
+    signers = [
+        ["--signer", tmp_path / "key.pub"],
+        [],
+        ["--signer", tmp_path / "other.pub"],
+        ["--signer", tmp_path / "key"],
+    ]
+    assert [paretopack("verify", bundle, *signer).returncode for signer in signers] == [0, 3, 1, 2]
+
+
+def test_every_failure_is_reported_even_in_a_bundle_that_was_signed_again(bundle, key):
+    repack(
+        bundle, {"top/summary.json": b"{ }", "top/runs/a": None, "top/new": b"", "top/link": "/etc", "top/../up": b""}
+    )
+    sign(bundle, key)
+    assert verify_bundle(bundle, [key.public_key()]).failed == [
+        "archive: link is a link, a device, or there twice",
+        "archive: top/../up lies outside the bundle's folder",
+        "digests: runs/a is missing",
+        "digests: summary.json was changed",
+        "digests: new is not listed in SHA256SUMS",
+    ]
+
+
+@pytest.mark.parametrize("name", ["bundle.tar.gz", "bundle.tar.gz.sig", "bundle.intoto.json"])
+def test_a_damaged_file_never_verifies_and_never_crashes(bundle, key, name):
+    path = bundle.with_name(name)
+    original = path.read_bytes()
+    start = original.index(b'"payload":') + 12 if name.endswith("json") else 40
+    for place in range(start, start + 120, 3):
+        for damaged in (original[:place], original[:place] + bytes([original[place] ^ 1]) + original[place + 1 :]):
+            path.write_bytes(damaged)
+            assert verify_bundle(bundle, [key.public_key()]).failed, place
+
+
+def test_a_statement_by_another_key_is_refused(tmp_path, bundle, key):
+    signature = bundle.with_name("bundle.tar.gz.sig").read_text()
+    keys.generate_key(tmp_path / "other")
+    sign(bundle, keys.load_private_key(tmp_path / "other"))
+    bundle.with_name("bundle.tar.gz.sig").write_text(signature)
+    assert verify_bundle(bundle, [key.public_key()]).failed == [
+        "in-toto statement: the statement is not signed by the bundle's signer"
+    ]
+
+
+def test_the_envelope_is_signed_over_dsses_encoding(key):
+    import base64
+
+    envelope = attestation.seal({"a": 1}, key)
+    assert json.loads(base64.b64decode(envelope["payload"])) == {"a": 1}
+    signature = base64.b64decode(envelope["signatures"][0]["sig"])
+    key.public_key().verify(signature, b'DSSEv1 28 application/vnd.in-toto+json 7 {"a":1}')
+
+
+@needs_openssh
+def test_our_signature_is_byte_for_byte_the_one_that_openssh_makes(tmp_path, bundle, key):
+    def openssh(namespace):
+        command = ["ssh-keygen", "-Y", "sign", "-f", tmp_path / "key", "-n", namespace]
+        return subprocess.run(command, input=bundle.read_bytes(), capture_output=True, check=True).stdout.decode()
+
+    assert sshsig.sign(bundle, key) == openssh("paretopack")
+    with pytest.raises(ParetopackError, match="another purpose"):
+        sshsig.verify(bundle, openssh("git"))
+
+
+@needs_openssh
+@pytest.mark.parametrize(
+    ("kind", "passphrase", "message"), [("ed25519", "open sesame", "has a passphrase"), ("ecdsa", "", "not an Ed25519")]
+)
+def test_a_key_that_cannot_sign_is_named(tmp_path, kind, passphrase, message):
+    subprocess.run(["ssh-keygen", "-q", "-t", kind, "-N", passphrase, "-f", tmp_path / "key"], check=True)
+    with pytest.raises(InputError, match=message):
+        keys.load_private_key(tmp_path / "key")
+
+
+def test_keygen_keeps_the_key_private_and_never_replaces_one(tmp_path):
+    path = tmp_path / "keys" / "acme"
+    assert paretopack("keygen", path).returncode == 0
+    before = path.read_bytes()
+    assert (paretopack("keygen", path).returncode, path.read_bytes()) == (2, before)
+    assert path.stat().st_mode & 0o777 == 0o600
