@@ -75,6 +75,14 @@ def test_all_mistakes_are_told_at_once_with_line_and_remedy(write):
         (BASE + "  min_duration_s: soon\n", "sut.yaml:8: sweep.min_duration_s: Give seconds"),
         (BASE + "client: {max_error_rate: 5}\n", "5%"),
         (BASE + "client: {workers: many}\n", "'auto'"),
+        (BASE.replace("  url:", "  headers: {X-Org: $ORG}\n  url:"), "put braces round"),
+        (BASE + "server: {start: serve, vars: {tp: 2}}\n", "Nothing under `server` uses {tp}"),
+        (
+            BASE.replace("  url:", "  extra_body: {top_k: 1}\n  url:").replace(
+                "  tok", "  sampling: {top_k: 2}\n  tok"
+            ),
+            "also set in benchmark.sampling",
+        ),
         (BASE + "submission: {official: true}\n", "reference client"),
         (BASE + "server: {start: 'serve --tp {tp}'}\n", "{tp} has no value"),
         (BASE + "server: {start: 'serve --port {port}'}\n", "both in `endpoint.url`"),
@@ -105,6 +113,9 @@ def test_a_mistake_is_named(write, text, expected):
         BASE.replace("http://", "http://me:hunter2-secret/x@"),
         BASE.replace("http://endpoint.invalid:8000", "[http://me:hunter2-secret@endpoint.invalid"),
         BASE + "server: {start: serve, env: {HF_TOKEN: hunter2-secret}}\n",
+        BASE.replace("  url:", "  extra_body: {auth: {api_key: hunter2-secret}}\n  url:"),
+        BASE + "server: {start: serve, env: {DB: 'postgres://me:hunter2-secret@db/x'}}\n",
+        BASE + "server: {start: 'serve --cache redis://:hunter2-secret@db'}\n",
         BASE + "server: {start: serve --api-key hunter2-secret}\n",
         BASE + "server: {start: HF_TOKEN=hunter2-secret serve}\n",
         BASE + "server: {start: docker run -e HF_TOKEN=hunter2-secret image}\n",

@@ -88,6 +88,7 @@ def key_after(project, changes):
         {"benchmark.performance": {"source": "prompts.jsonl", "template": "Say: {prompt}"}},
         {"sweep.min_duration_s": 1},
         {"sweep.min_passes": 2},
+        {"sweep.attempt": 2},
         {"sweep.points": [{"concurrency": 2, "attempt": 2}]},
         {"warmup.requests": 0},
         {"system.id": "rack-7"},

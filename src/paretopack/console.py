@@ -1,6 +1,7 @@
 """Messages and progress on standard error."""
 
 import contextlib
+import io
 import shutil
 import sys
 import time
@@ -9,6 +10,12 @@ from paretopack.text import printable
 
 _CLEAR_LINE = "\r\x1b[K"
 _LOG_INTERVAL_S = 30.0
+
+
+def tolerate_any_locale() -> None:
+    """A name that the terminal's encoding lacks must not end a command."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
 
 
 def say(message: str) -> None:

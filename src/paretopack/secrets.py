@@ -65,3 +65,17 @@ def redact(text: str, forms: Iterable[str]) -> str:
 
 def holds_private_key(content: bytes) -> bool:
     return re.search(rb"-----BEGIN [A-Z ]*PRIVATE KEY-----\s", content) is not None
+
+
+def url_passwords(text: str) -> list[str]:
+    return re.findall(r"://[^\s/:@]*:([^\s/@$][^\s/@]*)@", text)
+
+
+def literals_in(text: str) -> list[str]:
+    """What looks like a secret in a settings file: a password, or a long value under a secret's name."""
+    settings = re.findall(r"""(?<![\w-])([\w-]{1,80})["']?[ \t]*[:= ][ \t]*(?=["']?([^\s"',;$<{]+))""", text)
+    return url_passwords(text) + [
+        value
+        for name, value in settings
+        if looks_secret(name) and ("passw" in name.lower() or re.fullmatch(r"(?=.*\d)\w[\w+/=.-]{11,}", value))
+    ]

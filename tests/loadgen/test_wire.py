@@ -79,6 +79,10 @@ def test_every_proper_framing_succeeds(tmp_path, response, keep):
         (b"SSH-2.0-OpenSSH\r\n", "protocol", "not valid HTTP"),
         (HEAD + b"zz\r\n", "protocol", "not valid HTTP"),
         (b"HTTP/1.1 200 OK\r\nX: " + b"x" * 200_000, "limit", "headers"),
+        (b"HTTP/1.1 200 OK\r\nX: " + b"x" * 70_000 + b"\r\n\r\n" + BODY * 100, "limit", "headers"),
+        (b"HTTP/1.1 100 Continue\r\n\r\n" * 10_000, "limit", "headers"),
+        (HEAD + chunked(event("a")) + b"0\r\nTrailer: " + b"x" * 300_000, "limit", "headers"),
+        (HEAD + chunked(b"data: " + b"x" * (17 << 20)), "limit", "an event"),
         (b"HTTP/1.0 502 Bad Gateway\r\n\r\n<html>upstream\ndown</html>", "http_502", "upstream down"),
         (b"HTTP/1.0 307 Temporary Redirect\r\nLocation: /x\r\n\r\n", "http_307", "307"),
         (b"HTTP/1.0 500 Oops\r\n\r\n" + b"x" * 1_000_000, "http_500", "xxx"),
@@ -126,6 +130,18 @@ def test_a_slow_stream_is_no_stall_but_comments_alone_are(tmp_path, beat, failur
     with Scripted(slow) as server:
         _, records = load(tmp_path, server, target={"stall_timeout_s": 1})
     assert records[0].failure == failure
+
+
+def test_an_event_that_comes_byte_by_byte_is_no_stall(tmp_path):
+    def drip(sock, number):
+        sock.sendall(HEAD)
+        for byte in event("a", "stop"):
+            time.sleep(0.025)
+            sock.sendall(chunked(bytes([byte])))
+        sock.sendall(END)
+
+    with Scripted(drip) as server:
+        assert load(tmp_path, server, target={"stall_timeout_s": 1})[0].succeeded == 1
 
 
 @both_clocks

@@ -51,6 +51,19 @@ def test_wrong_answers_fail_the_gate(project, endpoint):
     assert not signatures(project)
 
 
+def test_a_failed_question_is_wrong_and_the_result_says_so(project, endpoint):
+    def fail_one_question(path, headers, body):
+        endpoint.simulator.faults = {"http-500": 1} if "3 plus" in str(body) else {}
+
+    endpoint.on_request = fail_one_question
+    project.config["client"] = {"max_error_rate": 0.2}
+    project.config["benchmark"]["accuracy"][0]["target"] = 0.8
+    assert "1 of the 5 requests for sums failed" in project.run()
+    assert project.summary()["points"][0]["accuracy"][0]["score"] == 0.8
+    del project.config["client"]
+    assert "accuracy run for sums is invalid" in project.plan()[2]["why"]
+
+
 def test_an_endpoint_that_dies_ends_the_point_by_name(project, endpoint):
     def die(path, headers, body):
         if PERFORMANCE in str(body):

@@ -40,6 +40,7 @@ def test_disclosures_targets_and_right_answers_change_the_result_but_send_nothin
     project.run()
     endpoint.log.clear()
     project.config["submission"] = {"organization": "Acme"}
+    project.config["endpoint"]["model"] = "simulated-model"  # the one that was found, now written down
     project.config["benchmark"]["accuracy"][0]["target"] = 0.5
     sums = project.folder / "sums.jsonl"
     sums.write_text(sums.read_text().replace('"a": "10"', '"a": "99"'))

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import io
+import json
 import os
 import signal
 
@@ -30,16 +31,21 @@ def test_a_key_and_a_servers_secret(offline_project, monkeypatch):
     project = offline_project
     monkeypatch.setenv("FIRST", KEY)
     monkeypatch.setenv("SECOND", TOKEN)
-    (project.folder / "engine.conf").write_text("setting")
+    (project.folder.parent / "engine.env").write_text(
+        f"export HF_TOKEN={HEADER}\nDB=db://me:{PASSWORD}@db\neos_token=x\n"
+    )
     project.config["endpoint"] = {"url": "http://127.0.0.1:{port}", "api_key_env": "FIRST"}
     project.config["server"] = {
-        "start": 'echo "got $WEIGHTS_LOGIN, ${#WEIGHTS_LOGIN}"; env; '
+        "start": 'echo "got $WEIGHTS_LOGIN, ${#WEIGHTS_LOGIN}"; . ../engine.env; env; '
         "paretopack simulate --port {port} --api-key-env FIRST",
+        "files": ["../engine.env"],
         "env": {"WEIGHTS_LOGIN": "${SECOND}"},
     }
     output = project.run("--verbose", "--printshellcmds")
     assert (project.tries()[0] / "server.log").read_text().startswith(f"got [redacted], {len(TOKEN)}\n")
-    assert leaks(project, output) == []
+    assert set(leaks(project, output)) == {project.folder.parent / "engine.env"}
+    assert project.bundled()["workflow/inputs/server/engine.env"].endswith(b"me:[redacted]@db\neos_token=x\n")
+    assert json.loads(project.bundled()["manifest.json"])["server_files"][0]["secrets_masked"]
 
 
 def test_a_header_and_a_password_in_the_url_even_where_the_server_echoes_them(project, monkeypatch):

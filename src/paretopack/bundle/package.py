@@ -47,6 +47,8 @@ Or with OpenSSH alone, and then in this folder `sha256sum -c SHA256SUMS`:
 
 This runs the bundle's code and its `server` commands, and sends the environment variables that
 `workflow/sut.yaml` names. Read them first, and set `endpoint.url` to your own.
+`${PARETOPACK_URL_SECRET_N}` stands where a URL held a password or a token. `manifest.json` lists the
+server files that you must supply, or in which a secret was masked.
 
     cd workflow
     python3 -m venv .venv && . .venv/bin/activate
@@ -105,16 +107,19 @@ def _manifest(curve: Curve, parts: Parts, rerun: Contents) -> dict[str, Any]:
                 "name": dataset.name,
                 "sha256": facts.sha256,
                 "included": not dataset.is_remote,
-                "url": urls.without_login(dataset.source) if dataset.is_remote else None,
+                "url": urls.public(dataset.source) if dataset.is_remote else None,
             }
             for dataset, facts in plan.datasets
         ],
-        "server_files": [
-            {"name": kept_name(name), "sha256": digest, "included": f"inputs/server/{kept_name(name)}" in rerun}
-            for name, digest in server_files.items()
-        ],
+        "server_files": [_server_file(kept_name(name), digest, rerun) for name, digest in server_files.items()],
         "runs": [
             {"concurrency": m.point.concurrency, "run": m.stored.name, "sha256": m.stored.sha256} for m in curve.points
         ],
         "unused_tries": [entry for point in plan.points for entry in point.unused_tries],
     }
+
+
+def _server_file(name: str, sha256: str, rerun: Contents) -> dict[str, Any]:
+    copy = rerun.get(f"inputs/server/{name}")
+    masked = isinstance(copy, Path) and files.sha256_file(copy) != sha256
+    return {"name": name, "sha256": sha256, "included": copy is not None, "secrets_masked": masked}

@@ -110,6 +110,7 @@ def simulate(
 
 
 def main() -> None:
+    console.tolerate_any_locale()
     try:
         app(prog_name="paretopack")
     except ParetopackError as error:

@@ -32,8 +32,10 @@ def show_plan(config: Path, *, as_json: bool) -> None:
     terminal.print_table(
         ["Concurrency", "Region", "Accuracy", "At least", "Plan"], rows, ["Region", "Accuracy", "Plan"]
     )
+    if not plan.config.sweep.points:
+        print(f"To change one point, list them all under `sweep`: points: {[p.concurrency for p in plan.points]}")
     if not plan.pending:
-        print("Nothing to measure: a run would send no request.")
+        print("Nothing to measure: a run would send no request, and judge the stored runs again.")
     else:
         seconds = _seconds_needed(plan)
         least = f", for at least {text.duration(seconds)}" if seconds else ""

@@ -1,5 +1,6 @@
 """The blocks `endpoint` and `server`: where requests go, and what serves them."""
 
+import json
 import re
 from typing import Annotated, Any, Literal, Self
 
@@ -31,9 +32,11 @@ def _url(value: str, info: ValidationInfo) -> str:
     return value
 
 
-def _refuse_literal_secrets(values: dict[str, Any]) -> None:
+def _refuse_literal_secrets(values: dict[str, str]) -> None:
     for name, value in values.items():
-        if secrets.looks_secret(name) and not secrets.REFERENCE.search(str(value)):
+        if re.fullmatch(r"(\w+ )?\$[A-Za-z_]\w*", value):
+            raise ValueError(f"To read {name} from the environment, put braces round the variable: ${{NAME}}.")
+        if secrets.url_passwords(value) or (secrets.looks_secret(name) and not secrets.REFERENCE.search(value)):
             raise ValueError(
                 f"{name} looks like a secret, and this file goes into the bundle. "
                 'Export the value, and name its variable here: "${MY_SECRET}".'
@@ -41,6 +44,8 @@ def _refuse_literal_secrets(values: dict[str, Any]) -> None:
 
 
 def _command(value: str) -> str:
+    if secrets.url_passwords(value):
+        raise ValueError('A URL here holds a password. Export it, and name its variable: "$MY_PASSWORD".')
     for flag, variable, word in _SECRET_IN_COMMAND.findall(value):
         named = _SECRET_FLAG.search(flag) if flag else secrets.looks_secret(variable)
         if named and not re.match(r"[$`/.~-]|\d+$", word):
@@ -55,7 +60,7 @@ def _variables(values: dict[str, Any]) -> dict[str, Any]:
     for name in values:
         if name in BUILT_IN_VARIABLES or not re.fullmatch(r"[A-Za-z_]\w*", name):
             raise ValueError(f"Choose another name than '{name}': letters, digits and _, and not concurrency or port.")
-        if secrets.looks_secret(name):
+        if secrets.looks_secret(name) or secrets.url_passwords(str(values[name])):
             raise ValueError(f'{name} looks like a secret. Export it, and write "$MY_SECRET" in the command.')
     return values
 
@@ -105,6 +110,9 @@ class Endpoint(Block):
     def _check_body(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
         if taken := [name for name in _OWN_FIELDS if name in body]:
             raise ValueError(f"paretopack decides {', '.join(taken)} itself. Remove it here.")
+        for name in re.findall(r'"([\w-]+)": "', json.dumps(body)):
+            if _SECRET_FLAG.search(f"-{name.lower()}") or name.lower() == "token":
+                raise ValueError(f"{name} looks like a secret, and the body goes into the bundle. Use a header.")
         return body
 
     @model_validator(mode="after")

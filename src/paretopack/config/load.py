@@ -67,6 +67,9 @@ def _across_blocks(data: dict[str, Any]) -> Iterator[Problem]:
             yield ("sweep", "points", index, "accuracy"), "There is nothing to ask. Add `benchmark.accuracy`."
         if point.get("vars") and not server:
             yield ("sweep", "points", index, "vars"), "Variables need a command to fill. Add `server.start`."
+    for name in _block(_block(data.get("endpoint")).get("extra_body")):
+        if name in _block(_block(data.get("benchmark")).get("sampling")):
+            yield ("endpoint", "extra_body", name), "This is also set in benchmark.sampling. Keep one."
     if not server:
         if "{port}" in str(_block(data.get("endpoint")).get("url")):
             yield (
@@ -103,11 +106,12 @@ def _variables(
                 ),
             )
     known = sorted({name for names in used.values() for name in names} - set(BUILT_IN_VARIABLES))
-    for index, point in enumerate(points):
-        for name in _block(point.get("vars")):
+    given: dict[Location, dict[str, Any]] = {("server", "vars"): defaults}
+    given |= {("sweep", "points", index, "vars"): _block(point.get("vars")) for index, point in enumerate(points)}
+    for location, variables in given.items():
+        for name in variables:
             if name not in known:
-                message = f"Nothing under `server` uses {{{name}}}. {text.suggestion(name, known)}"
-                yield ("sweep", "points", index, "vars", name), message
+                yield (*location, name), f"Nothing under `server` uses {{{name}}}. {text.suggestion(name, known)}"
 
 
 def _block(value: Any) -> dict[str, Any]:

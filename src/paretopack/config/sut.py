@@ -28,7 +28,7 @@ class PointSettings(Block):
 
     concurrency: Concurrency = Field(description="Requests in flight.")
     accuracy: bool | None = Field(None, description="Whether it carries accuracy. Absent: as the rules need.")
-    attempt: Annotated[Positive, Field(le=1000)] = Field(1, description="Raise it to measure the point again.")
+    attempt: Positive | None = Field(None, description="In place of the sweep's: raise it to measure this point again.")
     min_duration_s: Seconds | None = Field(None, description="In place of the sweep's.")
     min_passes: Positive | None = Field(None, description="In place of the sweep's.")
     vars: Variables = Field({}, description="In place of those in `server.vars`.")
@@ -52,6 +52,7 @@ class Sweep(Block):
         None, description="Absent: the rules' 600 s up to concurrency 32, else 1,200 s. 0: just `min_passes`."
     )
     min_passes: Positive = Field(1, description="Whole passes over the performance dataset.")
+    attempt: Positive = Field(1, description="Raise it to measure every point again.")
 
     @field_validator("points", mode="before")
     @classmethod

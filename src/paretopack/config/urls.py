@@ -62,6 +62,12 @@ def without_login(url: str) -> str:
     return _URL.sub(r"\g<scheme>\g<rest>", url)
 
 
+def public(url: str) -> str:
+    """A dataset's URL for others to read: with no login, and no query if that holds a secret."""
+    bare = without_login(url)
+    return bare.partition("?")[0] if secrets.REFERENCE.search(bare) else bare
+
+
 def with_query_secrets(url: str) -> str:
     return secrets.REFERENCE.sub(lambda name: quote(secrets.read(name[1]), safe=""), without_login(url))
 

@@ -40,12 +40,8 @@ def download(url: str, sha256: str) -> Path:
                 return partial.replace(path)
             partial.unlink()
     raise InputError(
-        f"{_shown(url)} has the SHA-256 {found}, not {sha256}. Check the URL; if the data is right, update `sha256`."
+        f"{urls.public(url)} has the SHA-256 {found}, not {sha256}. Check the URL; if the data is right, update `sha256`."
     )
-
-
-def _shown(url: str) -> str:
-    return urls.without_login(url).partition("?")[0]
 
 
 def _fetch(url: str, file: BinaryIO) -> None:
@@ -66,7 +62,7 @@ def _fetch(url: str, file: BinaryIO) -> None:
                 if response.status_code == 416:  # the part is whole already
                     return
                 if not response.is_success:
-                    raise InputError(f"{_shown(url)} answered HTTP {response.status_code}. Check the URL.")
+                    raise InputError(f"{urls.public(url)} answered HTTP {response.status_code}. Check the URL.")
                 if response.status_code != 206:
                     file.truncate(0)
                     file.seek(0)
@@ -74,15 +70,15 @@ def _fetch(url: str, file: BinaryIO) -> None:
                 for chunk in response.iter_bytes():
                     file.write(chunk)
                     if max(size, file.tell()) > MAX_DATASET_BYTES:
-                        raise InputError(f"{_shown(url)} is larger than {MAX_DATASET_BYTES >> 30} GiB.")
+                        raise InputError(f"{urls.public(url)} is larger than {MAX_DATASET_BYTES >> 30} GiB.")
                     of = f" of {size / 1e6:.1f}" if size >= file.tell() else ""
-                    progress.show(f"Downloading {_shown(url)}: {file.tell() / 1e6:.1f}{of} MB")
-            console.say(f"Downloaded {_shown(url)}: {file.tell() / 1e6:.1f} MB")
+                    progress.show(f"Downloading {urls.public(url)}: {file.tell() / 1e6:.1f}{of} MB")
+            console.say(f"Downloaded {urls.public(url)}: {file.tell() / 1e6:.1f} MB")
             return
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             failures = 1 if file.tell() > furthest else failures + 1
             furthest = max(furthest, file.tell())
             if failures >= _TRIES:
                 cause = secrets.redact(str(error), secrets.spellings(map(secrets.read, secrets.REFERENCE.findall(url))))
-                raise ParetopackError(f"Cannot download {_shown(url)}: {cause}. Run again to resume.") from None
+                raise ParetopackError(f"Cannot download {urls.public(url)}: {cause}. Run again to resume.") from None
             time.sleep(0.2 * failures)

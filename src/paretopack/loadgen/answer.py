@@ -63,6 +63,11 @@ class Answer:
         if block and not self._take_plain(block):
             self._take_any(block)
 
+    def is_within_an_event(self) -> bool:
+        """Whether the last bytes were part of an event's data, and not of a comment."""
+        rest = self._framer.rest
+        return rest.startswith(b"data", rest.rfind(b"\n") + 1)
+
     def close(self) -> Failure | None:
         """Judge the answer, now that its body has ended."""
         if not self.done and self._framer.rest and not self.failure:

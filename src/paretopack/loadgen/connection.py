@@ -46,6 +46,7 @@ class Connection:
         "recvmsg",
         "sock",
         "status",
+        "unattended",
         "unsent",
         "was_idle",
         "writing",
@@ -71,6 +72,7 @@ class Connection:
         self.ancillary: Ancillary = []
         self.head = b""
         self.status = 0
+        self.unattended = 0  # bytes read since the body was last taken
         self.unsent: bytes | memoryview = b""
         self.idle_since_ns = 0
         self.established = self.was_idle = self.complete = self.keep_alive = self.flowing = False
@@ -117,7 +119,16 @@ class Connection:
     def take_body(self) -> bytes:
         data = bytes(self.body)
         self.body.clear()
+        self.unattended = 0
         return data
+
+    def headers_too_large(self) -> bool:
+        """Counts all that is not body: informational responses, chunk extensions and trailers too."""
+        if self.unattended <= MAX_HEADER_BYTES:
+            return False
+        if b"\r\n\r\n" not in self.head[:MAX_HEADER_BYTES]:
+            return True
+        return self.unattended - 6 * len(self.body) > MAX_HEADER_BYTES  # a chunk of one byte has five of framing
 
     def ends_by_closing(self) -> bool:
         """Whether the response has no length and no chunks, so that closing is its proper end."""

@@ -1,8 +1,9 @@
-"""What this machine allows: workers, open files and ports."""
+"""What this machine allows: workers, open files and ports; and the memory used."""
 
 import contextlib
 import os
 import resource
+import sys
 from pathlib import Path
 
 _SPARE_FILES = 64
@@ -44,3 +45,13 @@ def local_ports() -> int | None:
     except (OSError, ValueError):
         return None
     return int(high) - int(low) + 1
+
+
+def peak_memory_mb() -> float:
+    try:
+        # On Linux `ru_maxrss` starts from the parent's size, which this does not.
+        with open("/proc/self/status") as status:
+            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
+    except (OSError, StopIteration):
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6

@@ -37,7 +37,8 @@ _SLOW_STREAM_NS = 250 * _MS  # from here on, a nap costs under 0.4% of the load
 _FEWEST_SLOTS_TO_NAP = 32
 _LINGER_NS = 50 * _MS  # how long a response may stay open after [DONE] before its connection is dropped
 _BATCH = 64
-_LARGE_READ = 8192
+_URGENT_BATCH = 512  # more than one batch of ended streams can give rise to, so that none waits a turn
+_MOST_UNATTENDED_BYTES = 32768
 _ERROR_BODY_BYTES = 65536
 _NOT_HTTP = (HttpParserError, HttpParserUpgrade)
 
@@ -64,7 +65,9 @@ class Loop:
         self._sweep_ends_ns = 0
         self._lingering: deque[tuple[int, Connection, Exchange]] = deque()
         self._vacant_ns = 0
+        self._woke_ns = self._longest_lag_ns = 0
         self._unwatched_since_ns = 0  # unread bytes may have waited since then
+        self._behind = False
 
     def open_connections(self) -> None:
         """Connect ahead of the first request. What fails here is left for a request to meet and count."""
@@ -88,8 +91,8 @@ class Loop:
         recorder, backlog = self.recorder, self.recorder.backlog
         recorder.epoch_ns = epoch_ns
         self._issuing = True
-        woke_ns = tick_ns = sweep_ns = monotonic_ns()
-        longest_lag_ns, busy = 0, False
+        self._woke_ns = tick_ns = sweep_ns = monotonic_ns()
+        self._longest_lag_ns, busy = 0, False
         while self._issuing or self._free < self._slots:
             for _ in range(min(self._free, _BATCH)):
                 self._issue()
@@ -104,20 +107,18 @@ class Loop:
                     break
             if backlog and (not busy or len(backlog) > self._slots):
                 self._record(until_ns=now_ns + _MS // 2)
-            lag_ns = monotonic_ns() - woke_ns
-            longest_lag_ns = max(longest_lag_ns, lag_ns)
             if busy or backlog or (self._free and self._issuing) or self._free == self._slots:
                 timeout_s = 0.0
             else:
                 timeout_s = _NAP_S if self._pool.flowing_count else _TICK_NS / 1e9
-            woke_ns, busy = self._poll(timeout_s, lag_ns)
+            busy = self._poll(timeout_s)
             if self._pool.flowing_count:
                 busy |= self._read_flowing()
         while backlog:
             recorder.record_next()
         if self._phase.watch_for_close:
             self._poll(0.2)
-        self.health.max_lag_ms = longest_lag_ns / 1e6
+        self.health.max_lag_ms = self._longest_lag_ns / 1e6
         self.health.vacant_s = self._vacant_ns / 1e9
         self.health.clock_steps = self._clock.steps
         self.health.timestamps = "kernel" if self._clock.stamped else "userspace"
@@ -161,7 +162,7 @@ class Loop:
 
     def _send(self, connection: Connection, exchange: Exchange, now_ns: int) -> None:
         connection.exchange = exchange
-        connection.status, connection.complete, connection.head = 0, False, b""
+        connection.status, connection.complete, connection.head, connection.unattended = 0, False, b"", 0
         exchange.sent_ns = now_ns
         try:
             connection.write(exchange.request)
@@ -169,7 +170,7 @@ class Loop:
             if connection.was_idle:
                 self._reopen(connection, exchange)
             else:
-                self._fail(connection, ("reset", f"the connection broke: {error}"), refill=False)
+                self._fail(connection, _broken(error), refill=False)
             return
         if connection.unsent or connection.writing:
             self._pool.watch(connection)
@@ -181,10 +182,18 @@ class Loop:
         self._pool.close(connection)
         self._connect_for(exchange)
 
-    def _poll(self, timeout_s: float, lag_ns: int = 0) -> tuple[int, bool]:
-        ready = self._pool.waiting.poll(timeout_s, _BATCH)
+    def _poll(self, timeout_s: float) -> bool:
+        """Serve the waiting connections, and say whether more are ready than were taken."""
+        asleep_ns = monotonic_ns()
+        ready = self._pool.waiting.poll(timeout_s, _URGENT_BATCH)
         woke_ns = monotonic_ns()
-        self._unwatched_since_ns = woke_ns - lag_ns
+        overslept_ns = max(woke_ns - asleep_ns - int(timeout_s * 1e9) - _MS, 0)  # beyond the timer's own slack
+        lag_ns = asleep_ns - self._woke_ns + overslept_ns
+        self._longest_lag_ns = max(self._longest_lag_ns, lag_ns)
+        if not self._behind:
+            self._unwatched_since_ns = woke_ns - lag_ns
+        # A poll that a signal cut short returns nothing, without having looked.
+        self._woke_ns, self._behind = woke_ns, len(ready) == _URGENT_BATCH or (not ready and overslept_ns > 0)
         find = self._pool.connections.get
         for fd, _ in ready:
             connection = find(fd)
@@ -194,7 +203,7 @@ class Loop:
                 self._read(connection)
             else:
                 self._write(connection)
-        return woke_ns, len(ready) >= _BATCH
+        return self._behind
 
     def _write(self, connection: Connection) -> bool:
         """Go on with connecting or with a large request. Say whether the connection may be read."""
@@ -223,7 +232,7 @@ class Loop:
         except BlockingIOError:
             return
         except OSError as error:
-            self._fail(connection, ("reset", f"the connection broke: {error}"))
+            self._fail(connection, _broken(error))
             return
         exchange = connection.exchange
         if exchange is None:
@@ -234,22 +243,22 @@ class Loop:
             self._closed_by_server(connection, exchange)
             return
         connection.ancillary = ancillary
+        connection.unattended += len(data)
         if not connection.status:
             connection.head += data
+            exchange.moved_ns = self._woke_ns
         try:
             connection.feed(data)
         except _NOT_HTTP as error:
-            self._fail(connection, ("protocol", f"the response is not valid HTTP: {error}"))
+            self._fail(connection, _broken(error))
             return
-        if len(connection.head) > MAX_HEADER_BYTES and b"\r\n\r\n" not in connection.head[:MAX_HEADER_BYTES]:
-            self._fail(connection, ("limit", f"the headers are larger than {MAX_HEADER_BYTES >> 10} KiB"))
-        elif exchange.first_ns is None or connection.complete or len(data) > _LARGE_READ or _done(data):
+        if exchange.first_ns is None or connection.complete or _is_urgent(connection, data):
             self._attend(connection, exchange)
 
     def _read_flowing(self) -> bool:
         """Read the slow streams. This runs once for nearly every token, so it does little else."""
         connections = self._pool.connections
-        ready = self._pool.flowing.poll(0, 2 * _BATCH)
+        ready = self._pool.flowing.poll(0, _BATCH)
         for fd, _ in ready:
             connection = connections[fd]
             try:
@@ -257,26 +266,27 @@ class Loop:
                 connection.feed(data)
             except BlockingIOError:
                 continue
-            except OSError as error:
-                self._fail(connection, ("reset", f"the connection broke: {error}"))
-                continue
-            except _NOT_HTTP as error:
-                self._fail(connection, ("protocol", f"the response is not valid HTTP: {error}"))
+            except (OSError, *_NOT_HTTP) as error:
+                self._fail(connection, _broken(error))
                 continue
             if not data:
                 self._read(connection)
                 continue
             connection.ancillary = ancillary
-            if connection.complete or len(data) > _LARGE_READ or data.find(b"[DONE]", -32) >= 0:
+            connection.unattended += len(data)
+            if connection.complete or _is_urgent(connection, data):
                 assert connection.exchange
                 self._attend(connection, connection.exchange)
-        return len(ready) == 2 * _BATCH
+        return len(ready) == _BATCH
 
     def _attend(self, connection: Connection, exchange: Exchange) -> None:
         """Act on what has been read: time the first fragment, and end the request if it is over."""
         now_ns = monotonic_ns()
         arrival_ns = self._clock.arrival_ns(connection.ancillary, exchange.first_ns or exchange.issued_ns, now_ns)
         answer = exchange.answer
+        if connection.headers_too_large():
+            self._fail(connection, ("limit", f"the headers are larger than {MAX_HEADER_BYTES >> 10} KiB"))
+            return
         if connection.status != 200:
             if connection.complete or len(connection.body) > _ERROR_BODY_BYTES:
                 self._finish(connection, exchange, arrival_ns)
@@ -284,14 +294,14 @@ class Loop:
         if connection.body and not answer.done and (exchange.first_ns is None or not connection.complete):
             events = answer.events
             answer.feed(connection.take_body())
-            if answer.events > events:
+            if answer.events > events or answer.is_within_an_event():
                 exchange.moved_ns = now_ns
             if exchange.first_ns is None and answer.fragments:
                 self._time_first_fragment(connection, exchange, arrival_ns, now_ns)
             if answer.done and not connection.complete:
                 exchange.end_ns = arrival_ns
                 self._lingering.append((now_ns + _LINGER_NS, connection, exchange))
-        if connection.complete or answer.failure or (answer.done and len(connection.body) > _LARGE_READ):
+        if connection.complete or answer.failure or (answer.done and len(connection.body) > _MOST_UNATTENDED_BYTES):
             self._finish(connection, exchange, arrival_ns)
 
     def _time_first_fragment(self, connection: Connection, exchange: Exchange, arrival_ns: int, now_ns: int) -> None:
@@ -345,7 +355,7 @@ class Loop:
             pool.close(connection)
         self._end(exchange, exchange.end_ns or end_ns, failure)
         if refill and self._issue():
-            self._vacant_ns += monotonic_ns() - exchange.end_ns
+            self._vacant_ns += monotonic_ns() - end_ns
 
     def _end(self, exchange: Exchange, end_ns: int, failure: Failure | None) -> None:
         recorder = self.recorder
@@ -395,5 +405,11 @@ class Loop:
         return "connect", f"cannot connect to {self._target.addresses[address].url}: {error}"
 
 
-def _done(data: bytes) -> bool:
-    return data.find(b"[DONE]", -32) >= 0
+def _is_urgent(connection: Connection, data: bytes) -> bool:
+    return connection.unattended > _MOST_UNATTENDED_BYTES or data.find(b"[DONE]", -32) >= 0
+
+
+def _broken(error: Exception) -> Failure:
+    if isinstance(error, OSError):
+        return "reset", f"the connection broke: {error}"
+    return "protocol", f"the response is not valid HTTP: {error}"

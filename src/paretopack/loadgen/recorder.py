@@ -111,7 +111,8 @@ def _verdict(exchange: Exchange) -> Failure | None:
         return f"http_{exchange.status}", f"HTTP {exchange.status}: {chunks.error_text(exchange.unparsed)}"
     if exchange.unparsed:
         answer.feed(exchange.unparsed)
-    if answer.done or not exchange.failure:
+    # Once [DONE] has come, how the connection ends is of no account.
+    if not exchange.failure or (answer.done and exchange.failure[0] != "limit"):
         return answer.close()
     said = answer.failure  # the server's own word on a broken stream says more than the transport's
     answer.close()

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import resource
 import sys
 import threading
 import time
@@ -41,7 +40,7 @@ def main() -> None:
     final.health = loop.health
     final.health.wall_s = time.monotonic() - wall_s
     final.health.cpu_s = time.process_time() - cpu_s
-    final.health.peak_memory_mb = _peak_memory_mb()
+    final.health.peak_memory_mb = limits.peak_memory_mb()
     coordinator.send_multipart([messages.REPORT, msgspec.msgpack.encode(final)])
     threading.Event().wait()  # the coordinator closes standard input once it holds every report
 
@@ -50,16 +49,6 @@ def _exit_with_coordinator() -> None:
     """Standard input closes when the coordinator ends, even by SIGKILL."""
     os.read(0, 1)
     os._exit(0)
-
-
-def _peak_memory_mb() -> float:
-    try:
-        # On Linux `ru_maxrss` starts from the parent's size, which this does not.
-        with open("/proc/self/status") as status:
-            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
-    except (OSError, StopIteration):
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        return peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
 
 
 if __name__ == "__main__":

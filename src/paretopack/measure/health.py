@@ -5,6 +5,7 @@ from msgspec import Struct
 from paretopack.loadgen.spec import Outcome
 
 _LEAST_LOAD_HELD = 0.95
+_MOST_CPU_WITHOUT_STAMPS = 0.8
 _MOST_LATE_READS = 0.05  # TTFT is published at P90
 
 
@@ -26,14 +27,17 @@ def client_health(outcome: Outcome, concurrency: int) -> ClientHealth:
     load_held = max(1 - sum(worker.vacant_s for worker in workers) / slot_time_s, 0)
     cpu = max(worker.cpu_s / worker.wall_s for worker in workers)
     late_reads = sum(worker.late_reads for worker in workers)
+    stamped = all(worker.timestamps == "kernel" for worker in workers)
     limits = []
     if load_held < _LEAST_LOAD_HELD:
         limits.append(f"it held {load_held:.0%} of the load, with its busiest worker at {cpu:.0%} of a core")
+    if cpu > _MOST_CPU_WITHOUT_STAMPS and not stamped:
+        limits.append(f"a worker used {cpu:.0%} of a core, and without kernel stamps its delays are in the timings")
     if late_reads > _MOST_LATE_READS * outcome.issued:
         limits.append(f"it read {late_reads:,} of {outcome.issued:,} first fragments too late to time them well")
     return ClientHealth(
         workers=len(workers),
-        timestamps="kernel" if all(worker.timestamps == "kernel" for worker in workers) else "userspace",
+        timestamps="kernel" if stamped else "userspace",
         load_held=load_held,
         cpu=cpu,
         max_lag_ms=max(worker.max_lag_ms for worker in workers),

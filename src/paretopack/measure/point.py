@@ -120,7 +120,8 @@ class _Try:
         port = server.free_port()
         target = make_target(config, port)
         self.run.server = point.server.model_dump() | {"port": port}
-        server.keep_server_files(config, point, self.folder / store.SERVER_FILES, target.secrets)
+        hidden = server.keep_server_files(config, point, self.folder / store.SERVER_FILES, target.secrets)
+        target = replace(target, secrets=hidden)
         server.refuse_if_up(target)
         self.server = server.LaunchedServer(config, point, port, target, self.supplies.server_log, held_locks)
         cleanup.callback(self.server.stop)

@@ -48,19 +48,27 @@ def refuse_if_up(target: Target) -> None:
             raise InputError(f"A server answers at {address.url} already. Stop it, or remove the `server` block.")
 
 
-def keep_server_files(config: Sut, point: Point, folder: Path, hidden: list[str]) -> None:
-    """Copy the small ones, having made sure that all are as the run's key says."""
+def keep_server_files(config: Sut, point: Point, folder: Path, known: list[str]) -> list[str]:
+    """Copy the small ones, having made sure that all are as the run's key says.
+
+    Returns the secrets to mask: those known, and those found in the files.
+    """
     assert config.server
     assert point.server
+    small: dict[str, str] = {}
     for name, digest in point.server.files.items():
         path = absolute(name, Path(config.server.workdir))
         if not path.is_file() or files.sha256_file(path) != digest:
             raise ParetopackError(f"{path} changed while the pipeline ran. Run again.")
         if path.stat().st_size <= _LARGEST_KEPT_FILE and not secrets.holds_private_key(content := path.read_bytes()):
-            kept = secrets.redact(content.decode(errors="surrogateescape"), hidden)
-            copy = folder / kept_name(name)
-            files.write_bytes(copy, kept.encode(errors="surrogateescape"))
-            copy.chmod(0o755 if os.access(path, os.X_OK) else 0o644)
+            small[name] = content.decode(errors="surrogateescape")
+    found = secrets.spellings(value for settings in small.values() for value in secrets.literals_in(settings))
+    hidden = sorted({*known, *found}, key=len, reverse=True)
+    for name, settings in small.items():
+        if (masked := secrets.redact(settings, hidden)) != settings:
+            console.say(f"{point.label}: {name} holds a secret, which is masked in the copy that is kept.")
+        files.write_bytes(folder / kept_name(name), masked.encode(errors="surrogateescape"))
+    return hidden
 
 
 def kept_name(name: str) -> str:

@@ -23,7 +23,7 @@ def answers_in(run: Run, plan: Plan, index: int) -> PhaseRun | None:
 def why_no_answers(run: Run, plan: Plan) -> str | None:
     for index, dataset in enumerate(plan.config.benchmark.accuracy):
         if (phase := answers_in(run, plan, index)) is None:
-            return f"it lacks the accuracy answers for {dataset.name}"
+            return f"it lacks the accuracy answers for the present {dataset.name}"
         # A model that says nothing has answered, and wrongly: the gate deals with it.
         failed = phase.outcome.failed - phase.outcome.failures.get("no_output", 0)
         if problem := _problem(phase.outcome, plan.config.client.max_error_rate, failed):
@@ -66,6 +66,9 @@ def history(plan: Plan, point: Point) -> History:
 
 
 def changes_since(run: Run, plan: Plan, point: Point) -> list[str]:
-    """The facts in which a run differs from the point. A file that gives the same prompts is no change."""
-    same_prompts = run.performance and run.performance.prompts_sha256 == plan.performance.prompts_sha256
-    return [name for name in keys.differing(run.facts, point.facts) if not (name == "dataset" and same_prompts)]
+    """The facts in which a run differs from the point, less those that are only written another way."""
+    unchanged = {
+        "dataset": run.performance and run.performance.prompts_sha256 == plan.performance.prompts_sha256,
+        "model": run.system and run.system.endpoints[0].model == plan.config.endpoint.model,
+    }
+    return [name for name in keys.differing(run.facts, point.facts) if not unchanged.get(name)]

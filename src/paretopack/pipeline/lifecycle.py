@@ -115,7 +115,8 @@ class Pipeline:
             console.say(f"  - {path.read_text('utf-8')}")
         if not failures and not self._interrupted:
             console.say(f"  - A job ended without saying why. Snakemake's log: {', '.join(log)}")
-        console.say("Finished points are kept. The same command goes on from here.")
+        then = "The same command" if self._interrupted else "Once that is mended, the same command"
+        console.say(f"Finished points are kept. {then} goes on from here.")
 
 
 def _other_inputs(plan: Plan) -> dict[str, str]:

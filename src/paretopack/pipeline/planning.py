@@ -111,7 +111,7 @@ def _dataset_facts(dataset: Dataset) -> DatasetFacts:
 
 def _why(plan: Plan, point: Point, past: validity.History) -> str:
     if past.valid:
-        return f"it now carries accuracy, and {validity.why_no_answers(past.valid[0].run, plan)}"
+        return f"it carries accuracy, and {validity.why_no_answers(past.valid[0].run, plan)}"
     if past.same:
         problem = validity.why_invalid(past.same[0].run, plan.config.client.max_error_rate)
         return f"its last try is invalid: {text.one_line(problem or '', 160)}"

@@ -22,12 +22,14 @@ def score_accuracy(job: Job) -> None:
         score, wrong = score_answers(dataset, answers, stored.checked(phase.file), phase.outcome.duration_s)
         scores.append(score)
         said = f"accuracy on {dataset.name}{simulated_mark(plan, stored)} is {score.score:.4g}"
-        said += f" ({score.correct} of {score.samples})"
+        said += (
+            f" ({score.correct} of {score.samples}{f', with {score.unanswered} failed' if score.unanswered else ''})"
+        )
         if score.passed is False:
             missed.append("\n    ".join([f"{said}, below the target of {dataset.target:g}.", *wrong]))
         elif not point.run:
             console.say(f"{point.label}: {said}.")
     if missed:
-        remedy = "\n  The answers are kept. After mending the server, raise the point's `attempt` to ask again."
+        remedy = "\n  The answers are kept. After mending the server, raise `attempt`, in the point or under `sweep`."
         raise ParetopackError("\n  ".join(missed) + remedy)
     files.write_bytes(job.paths.scores(point.receipt), msgspec.json.encode(scores))

@@ -31,7 +31,7 @@ def make_points(config: Sut, digest_of: Callable[[str], str]) -> list[Point]:
             Point(
                 concurrency=level,
                 region=regions.of(level) if regions else None,
-                attempt=point.attempt,
+                attempt=point.attempt or config.sweep.attempt,
                 min_duration_s=next(seconds for seconds in durations if seconds is not None),
                 min_passes=point.min_passes or config.sweep.min_passes,
                 warmup_requests=max(level, _FEWEST_WARMUP_REQUESTS) if warmup is None else warmup,

@@ -13,13 +13,6 @@ COLUMNS = (
     "Failed",
     "Accuracy",
 )
-_REGIONS = {
-    "low_latency": "ultra low",
-    "low_concurrency": "low",
-    "med_concurrency": "medium",
-    "high_concurrency": "high",
-    "margin": "margin",
-}
 
 
 def figure(value: float | None) -> str:
@@ -31,7 +24,7 @@ def figure(value: float | None) -> str:
 def row(point: dict[str, Any]) -> list[str]:
     return [
         f"{point['concurrency']:,}",
-        _REGIONS.get(point["region"], "-"),
+        point["region"] or "-",
         figure(point["system_tps"]),
         figure(point["tps_per_user"]),
         figure(point["ttft_ms"]["p90"]),

@@ -9,6 +9,7 @@ from paretopack.submission.curve import SIMULATED, Curve, Finding, MeasuredPoint
 from paretopack.text import count
 
 _USAGE_TOLERANCE = 0.03
+_LEAST_IN_FLIGHT = 0.9
 
 
 def own_findings(curve: Curve) -> list[Finding]:
@@ -80,11 +81,25 @@ def point_warnings(measured: MeasuredPoint) -> Iterator[tuple[str, str, str | No
     if failed := figures.issued - figures.succeeded:
         causes = ", ".join(f"{number} {cause}" for cause, number in figures.failures.items())
         yield "failed-requests", f"{failed:,} of {figures.issued:,} requests failed ({causes}).", None
+    for score in measured.scores:
+        if score.unanswered:
+            message = (
+                f"{score.unanswered} of the {score.samples} requests for {score.dataset} failed, and count as wrong."
+            )
+            yield "failed-accuracy-requests", message, None
     if figures.issued < 2 * level and level > 1:
         how = "never reached" if figures.issued < level else "barely held"
         message = f"With {count(figures.issued, 'request')} the concurrency was {how}, so start and drain dominate."
         yield "load-not-held", message, "Raise sweep.min_duration_s or sweep.min_passes."
-    if limits := client_health(measured.stored.performance.outcome, level).limits:
+    limits = client_health(measured.stored.performance.outcome, level).limits
+    if (
+        figures.issued >= 2 * level
+        and not limits
+        and (held := figures.mean_in_flight or level) < _LEAST_IN_FLIGHT * level
+    ):
+        message = f"On average {held:.3g} requests were in flight, not {level}."
+        yield "load-not-held", message, "The server is slow to accept connections, or to end a response after [DONE]."
+    if limits:
         message = f"The client, not the server, may have limited this point: {'; '.join(limits)}."
         remedy = "Give the client more cores and client.workers, or a machine of its own; then raise `attempt`."
         yield "client-limited", message, remedy

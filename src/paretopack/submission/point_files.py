@@ -15,7 +15,7 @@ def dataset_link(dataset: Dataset, facts: DatasetFacts) -> str:
     if dataset.link:
         return dataset.link
     if dataset.is_remote:
-        return urls.without_login(dataset.source)
+        return urls.public(dataset.source)
     return f"{dataset.file_name} in the paretopack bundle, SHA-256 {facts.sha256}"
 
 

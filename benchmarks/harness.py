@@ -1,0 +1,110 @@
+"""The metronome, and the cost of a client's whole process tree. Linux only."""
+
+import contextlib
+import ctypes
+import json
+import os
+import resource
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import httpx
+import psutil
+
+HERE = Path(__file__).parent
+TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"  # each of the metronome's words is one of its tokens
+PROMPTS = 64
+_PR_SET_CHILD_SUBREAPER = 36
+_SAMPLE_S = 0.5
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A scratch folder with the server, the prompts and the tokenizer in it."""
+
+    folder: Path
+    tokenizer: Path
+
+    @property
+    def prompts(self) -> Path:
+        return self.folder / "prompts.jsonl"
+
+
+def prepare(folder: Path) -> Bench:
+    from huggingface_hub import snapshot_download
+
+    # Orphans of a client become our children, so that their CPU time is counted and none is left behind.
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    subprocess.run(["cc", "-O2", "-o", folder / "metronome", HERE / "metronome.c"], check=True)
+    bench = Bench(folder, Path(snapshot_download(TOKENIZER, allow_patterns=["*.json"])))
+    lines = (json.dumps({"text": f"Tell me a story about the number {n}, in plain words."}) for n in range(PROMPTS))
+    bench.prompts.write_text("\n".join(lines) + "\n")
+    return bench
+
+
+def _pinned(cores: set[int], command: list[Any]) -> list[str]:
+    return ["taskset", "--cpu-list", ",".join(map(str, cores)), *map(str, command)]
+
+
+@dataclass(frozen=True)
+class Metronome:
+    url: str
+
+    def stats(self) -> dict[str, Any]:
+        return httpx.get(f"{self.url}/stats", trust_env=False, timeout=60).json()
+
+
+@contextlib.contextmanager
+def metronome(bench: Bench, cores: set[int], **settings: float) -> Iterator[Metronome]:
+    flags = [word for name, value in settings.items() for word in (f"--{name.replace('_', '-')}", value)]
+    command = _pinned(cores, [bench.folder / "metronome", "--port", 0, *flags])
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield Metronome("http://" + server.stdout.readline().split()[2].rstrip(","))
+        finally:
+            server.kill()
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu_s: float
+    memory_mb: float  # the peak of the tree's summed resident sizes, sampled twice a second
+
+
+def run_client(command: list[Any], cores: set[int], folder: Path, timeout_s: float) -> Cost:
+    """Run a command in `folder`. Raises RuntimeError, with the end of its output, where it fails."""
+    ours = set(psutil.Process().children())
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    deadline, peak = time.monotonic() + timeout_s, 0
+
+    def tree() -> set[psutil.Process]:
+        return set(psutil.Process().children(recursive=True)) - ours
+
+    environment = os.environ | {"HF_HUB_OFFLINE": "1", "NO_PROXY": "*"}
+    with (folder / "output.log").open("w") as log:
+        client = subprocess.Popen(_pinned(cores, command), cwd=folder, env=environment, stdout=log, stderr=log)
+    try:
+        while client.poll() is None and time.monotonic() < deadline:
+            with contextlib.suppress(psutil.Error):
+                peak = max(peak, sum(process.memory_info().rss for process in tree()))
+            time.sleep(_SAMPLE_S)
+        status = client.returncode
+    finally:
+        while left := tree():
+            for process in left:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            psutil.wait_procs(left, timeout=1)
+    if status != 0:
+        ending = (folder / "output.log").read_text(errors="replace")[-1500:]
+        raise RuntimeError(f"{'timed out' if status is None else f'exit status {status}'}:\n{ending}")
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return Cost(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, peak / 1e6)
+
+
+def markdown(header: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
