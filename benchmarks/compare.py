@@ -54,7 +54,8 @@ def measure(bench: harness.Bench, client: Client, waves: int) -> dict[str, float
         return {
             "ttft_error_ms": ttft_ms - done.server["ttft_ms"]["p99"],
             "tpot_error_ms": tpot_ms - done.server["itl_ms"]["p90"],
-            "load_held": done.server["mean_inflight"] / 2048,
+            "load_held": done.server["mean_inflight_issuing"] / 2048,
+            "with_drain": done.server["mean_inflight"] / 2048,
             "memory_mb": done.cost.memory_mb,
         }
 
@@ -80,8 +81,9 @@ def table(results: dict[str, dict[str, float]]) -> str:
         "CPU µs per one-token request": ("request_us", ",.0f"),
         "CPU µs per event, 512 streams": ("event_us", ".1f"),
         "TTFT P99 error, ms": ("ttft_error_ms", ",.2f"),
-        "TPOT P90 error, ms": ("tpot_error_ms", ".3f"),
+        "TPOT P90 error, ms": ("tpot_error_ms", ".4f"),
         "Load held": ("load_held", ".3f"),
+        "With the drain": ("with_drain", ".3f"),
         "Memory, MB": ("memory_mb", ",.0f"),
     }
     rows = [[CLIENTS[key].name, *(cell(figures, *c) for c in columns.values())] for key, figures in results.items()]

@@ -6,7 +6,7 @@ import json
 import os
 import resource
 import subprocess
-import time
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,21 +79,26 @@ def run_client(command: list[Any], cores: set[int], folder: Path, timeout_s: flo
     """Run a command in `folder`. Raises RuntimeError, with the end of its output, where it fails."""
     ours = set(psutil.Process().children())
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    deadline, peak = time.monotonic() + timeout_s, 0
+    sizes, ended = [0], threading.Event()
 
     def tree() -> set[psutil.Process]:
         return set(psutil.Process().children(recursive=True)) - ours
 
-    environment = os.environ | {"HF_HUB_OFFLINE": "1", "NO_PROXY": "*"}
-    with (folder / "output.log").open("w") as log:
-        client = subprocess.Popen(_pinned(cores, command), cwd=folder, env=environment, stdout=log, stderr=log)
-    try:
-        while client.poll() is None and time.monotonic() < deadline:
+    def sample_memory() -> None:
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))  # this thread must disturb neither core
+        while not ended.wait(_SAMPLE_S):
             with contextlib.suppress(psutil.Error):
-                peak = max(peak, sum(process.memory_info().rss for process in tree()))
-            time.sleep(_SAMPLE_S)
-        status = client.returncode
+                sizes.append(sum(process.memory_info().rss for process in tree()))
+
+    with (folder / "output.log").open("w") as log:
+        client = subprocess.Popen(_pinned(cores, command), cwd=folder, stdout=log, stderr=log)
+    threading.Thread(target=sample_memory, daemon=True).start()
+    status = None
+    try:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            status = client.wait(timeout_s)
     finally:
+        ended.set()
         while left := tree():
             for process in left:
                 with contextlib.suppress(psutil.Error):
@@ -103,7 +108,7 @@ def run_client(command: list[Any], cores: set[int], folder: Path, timeout_s: flo
         ending = (folder / "output.log").read_text(errors="replace")[-1500:]
         raise RuntimeError(f"{'timed out' if status is None else f'exit status {status}'}:\n{ending}")
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return Cost(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, peak / 1e6)
+    return Cost(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, max(sizes) / 1e6)
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> str:

@@ -32,7 +32,7 @@ def largest(bench: harness.Bench, cores: list[int]) -> str:
         sys.exit("The client and the servers count different tokens.")
     figures = {
         "Tokens a second": f"{result['system_tps']:,.0f}",
-        "Load held": f"{sum(server['mean_inflight'] for server in stats) / STREAMS:.3f}",
+        "Load held": f"{sum(server['mean_inflight_issuing'] for server in stats) / STREAMS:.3f}",
         "TTFT P99, ms": f"{result['ttft_ms']['p99']:,.1f}",
         "The servers' own": " and ".join(f"{server['ttft_ms']['p99']:,.1f}" for server in stats),
         "Workers": str(result["client"]["workers"]),

@@ -40,7 +40,8 @@ def download(url: str, sha256: str) -> Path:
                 return partial.replace(path)
             partial.unlink()
     raise InputError(
-        f"{urls.public(url)} has the SHA-256 {found}, not {sha256}. Check the URL; if the data is right, update `sha256`."
+        f"{urls.public(url)} has the SHA-256 {found}, not {sha256}. "
+        "Check the URL; if the data is right, update `sha256`."
     )
 
 

@@ -97,7 +97,8 @@ class Loop:
             for _ in range(min(self._free, _BATCH)):
                 self._issue()
             now_ns = monotonic_ns()
-            if now_ns >= sweep_ns:
+            # Under pressure the sweep yields, but never so long that a stall goes unseen.
+            if now_ns >= sweep_ns + (self._sweep_period_ns // 4 if busy else 0):
                 self._sweep(now_ns)
                 sweep_ns = now_ns + _SWEEP_STEP_NS
             if now_ns >= tick_ns:
