@@ -36,7 +36,8 @@ def run(bench: harness.Bench, client: Client, settings: dict[str, float], concur
     return Run(cost, stats, folder)
 
 
-def measure(bench: harness.Bench, client: Client, waves: int) -> dict[str, float]:
+def measure(bench: harness.Bench, client: Client, waves: int, vary: int) -> dict[str, float]:
+    pace = PACED | {"vary": vary}
     # The lesser of two, since the first start also fills caches.
     start_up_s = min(run(bench, client, {"tokens": 1}, 1, 2).cost.cpu_s for _ in range(2))
 
@@ -45,11 +46,11 @@ def measure(bench: harness.Bench, client: Client, waves: int) -> dict[str, float
         return {"request_us": (done.cost.cpu_s - start_up_s) / done.server["requests_completed"] * 1e6}
 
     def paced() -> dict[str, float]:
-        done = run(bench, client, PACED, 512, 512 * waves)
+        done = run(bench, client, pace, 512, 512 * waves)
         return {"event_us": (done.cost.cpu_s - start_up_s) / done.server["events_sent"] * 1e6}
 
     def crowded() -> dict[str, float]:
-        done = run(bench, client, PACED, 2048, 2048 * waves)
+        done = run(bench, client, pace, 2048, 2048 * waves)
         ttft_ms, tpot_ms = client.report(done.folder)
         return {
             "ttft_error_ms": ttft_ms - done.server["ttft_ms"]["p99"],
@@ -93,7 +94,9 @@ def table(results: dict[str, dict[str, float]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clients", nargs="*", help=f"of {', '.join(CLIENTS)}; absent: all that are installed")
-    names = parser.parse_args().clients or [name for name, client in CLIENTS.items() if client.installed]
+    parser.add_argument("--vary", type=int, default=0, help="let paced answers be up to this many tokens off 128")
+    arguments = parser.parse_args()
+    names = arguments.clients or [name for name, client in CLIENTS.items() if client.installed]
     if missing := [name for name in names if name not in CLIENTS or not CLIENTS[name].installed]:
         parser.error(f"not known, or not on PATH: {', '.join(missing)}")
     if len(os.sched_getaffinity(0)) < 2:
@@ -101,7 +104,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = harness.prepare(Path(folder))
         # aiperf and guidellm fall far behind the server, and would take a quarter of an hour for ten waves.
-        print(table({n: measure(bench, CLIENTS[n], 3 if n in ("aiperf", "guidellm") else WAVES) for n in names}))
+        waves = {name: 3 if name in ("aiperf", "guidellm") else WAVES for name in names}
+        print(table({name: measure(bench, CLIENTS[name], waves[name], arguments.vary) for name in names}))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from hypothesis import settings
 from support.endpoint import Endpoint
 from support.project import Project
 
+os.environ["GIT_PYTHON_REFRESH"] = "quiet"  # the tests also run where git is not installed
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 

@@ -19,7 +19,7 @@ def outcome(**worker):
 @pytest.mark.parametrize(
     ("worker", "words"),
     [
-        ({"vacant_s": 1, "late_reads": 2, "cpu_s": 9}, None),
+        ({"vacant_s": 1, "late_reads": 1, "cpu_s": 9}, None),
         ({"vacant_s": 4}, "held 90% of the load"),
         ({"late_reads": 6}, "6 of 100 first fragments"),
         ({"timestamps": "userspace", "cpu_s": 9}, "90% of a core"),

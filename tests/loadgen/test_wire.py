@@ -177,7 +177,7 @@ def test_the_kernels_stamp_takes_a_late_read_out_of_the_timing(tmp_path):
 
 
 def test_many_slow_streams_end_well_or_badly_each_on_its_own(tmp_path):
-    """Enough streams, and slow enough, to be moved to the second poller."""
+    """Enough streams, and slow enough, to be moved to a lane of their own."""
 
     def slow(sock, number):
         sock.sendall(HEAD)

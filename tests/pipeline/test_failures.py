@@ -6,7 +6,7 @@ from collections import namedtuple
 
 import pytest
 from support.project import PERFORMANCE, SAMPLES
-from support.wire import GOOD, Scripted
+from support.wire import DONE, END, HEAD, Scripted, chunked, event
 
 from paretopack.measure import preflight
 from paretopack.pipeline.planning import make_plan
@@ -125,17 +125,24 @@ def test_too_few_files_or_ports_are_found(offline_project):
 
 
 def test_a_server_with_no_model_list_that_closes_without_saying_so_is_measured_without_a_failure(project):
+    wrong_usage = b'data: {"choices": [], "usage": {"completion_tokens": 9}}\n\n'
+
     def answer(sock, number):
         posted = server.requests[number - 1][0].startswith("POST")
-        sock.sendall(GOOD if posted else b"HTTP/1.0 404 Not Found\r\n\r\n")
+        sock.sendall(
+            HEAD + chunked(event("Hello") + event(" there", "stop") + wrong_usage + DONE) + END
+            if posted
+            else b"HTTP/1.0 404 Not Found\r\n\r\n"
+        )
 
     with Scripted(answer) as server:
         project.config["endpoint"] = {"url": f"http://127.0.0.1:{server.port}", "model": "m"}
         project.config["sweep"]["min_passes"] = 50
         project.config["system"] = {"capture": "none", "simulated": True}
         del project.config["benchmark"]["accuracy"]
-        project.run()
+        assert "The server counts 1,800 output tokens, the tokenizer 400." in project.run()
     summary = project.summary()
+    assert summary["points"][0]["output_tokens"] == 400
     assert summary["points"][0]["requests"] == {"issued": 200, "succeeded": 200, "failed": 0}
     assert "node_types[0].host_processor_model_name" in summary["system"]["unknown"]
     assert summary["simulated"]

@@ -37,10 +37,10 @@ class Connection:
         "exchange",
         "fd",
         "feed",
-        "flowing",
         "head",
         "idle_since_ns",
         "keep_alive",
+        "lane",
         "on_body",
         "parser",
         "recvmsg",
@@ -74,8 +74,8 @@ class Connection:
         self.status = 0
         self.unattended = 0  # bytes read since the body was last taken
         self.unsent: bytes | memoryview = b""
-        self.idle_since_ns = 0
-        self.established = self.was_idle = self.complete = self.keep_alive = self.flowing = False
+        self.idle_since_ns = self.lane = 0
+        self.established = self.was_idle = self.complete = self.keep_alive = False
         self.writing = True  # whether the poller watches for room to write
 
     def on_headers_complete(self) -> None:

@@ -5,10 +5,9 @@ Work is done in order of urgency, so that the worker's own load stays out of the
 1. Connections that await their first fragment are read and parsed at once.
 2. A slot that falls free issues its next request before anything else is done with the last.
 3. The middle of a stream is only read. Its events are parsed in bulk, about once a second.
-4. Ended requests are recorded when nothing else is waiting.
+4. Ended requests are recorded in short slices, when nothing urgent is waiting.
 
-Slow streams move to a second poller that is looked at every millisecond rather than waited on,
-which saves a wake-up for each event. Their end is still timed exactly, by the kernel's stamp.
+Slow streams leave the first poller for the `lanes`, which are looked at rather than waited on.
 """
 
 from collections import deque
@@ -22,9 +21,10 @@ from paretopack.loadgen.answer import Failure
 from paretopack.loadgen.clock import ANCILLARY_BYTES
 from paretopack.loadgen.connection import MAX_HEADER_BYTES, READ_BYTES, Connection
 from paretopack.loadgen.exchange import Exchange
+from paretopack.loadgen.lanes import NAP_S, Lanes
 from paretopack.loadgen.ledger import Ledger
 from paretopack.loadgen.messages import Assignment
-from paretopack.loadgen.pool import CONNECT_TIMEOUT_S, Pool
+from paretopack.loadgen.pool import CONNECT_TIMEOUT_S, WAITING, Pool
 from paretopack.loadgen.recorder import Recorder
 from paretopack.loadgen.requests import Requests
 from paretopack.loadgen.spec import Health
@@ -32,9 +32,6 @@ from paretopack.loadgen.spec import Health
 _MS = 1_000_000
 _TICK_NS = 50 * _MS  # how often the coordinator is heard
 _SWEEP_STEP_NS = 5 * _MS
-_NAP_S = 0.001
-_SLOW_STREAM_NS = 250 * _MS  # from here on, a nap costs under 0.4% of the load
-_FEWEST_SLOTS_TO_NAP = 32
 _LINGER_NS = 50 * _MS  # how long a response may stay open after [DONE] before its connection is dropped
 _BATCH = 64
 _URGENT_BATCH = 512  # more than one batch of ended streams can give rise to, so that none waits a turn
@@ -57,9 +54,8 @@ class Loop:
         self._slots = self._free = assignment.slots
         self._issuing = False
         self._time_is_up = phase.min_duration_s == 0
-        self._may_nap = stamps and assignment.slots >= _FEWEST_SLOTS_TO_NAP
-        self._typical_latency_ns = 0
         self._stall_ns = int(target.stall_timeout_s * 1e9)
+        self._lanes = Lanes(self._pool, assignment.slots, self._stall_ns)
         self._sweep_period_ns = min(1000 * _MS, self._stall_ns // 4)
         self._unswept: list[Connection] = []
         self._sweep_ends_ns = 0
@@ -88,17 +84,17 @@ class Loop:
 
     def run(self, epoch_ns: int, tick: Callable[[], bool]) -> None:
         """Run the phase. `tick` is called often, and returns true to stop it."""
-        recorder, backlog = self.recorder, self.recorder.backlog
+        recorder, backlog, lanes = self.recorder, self.recorder.backlog, self._lanes
         recorder.epoch_ns = epoch_ns
         self._issuing = True
         self._woke_ns = tick_ns = sweep_ns = monotonic_ns()
-        self._longest_lag_ns, busy = 0, False
+        self._longest_lag_ns, pressed = 0, False
         while self._issuing or self._free < self._slots:
             for _ in range(min(self._free, _BATCH)):
                 self._issue()
             now_ns = monotonic_ns()
             # Under pressure the sweep yields, but never so long that a stall goes unseen.
-            if now_ns >= sweep_ns + (self._sweep_period_ns // 4 if busy else 0):
+            if now_ns >= sweep_ns + (self._sweep_period_ns // 4 if pressed else 0):
                 self._sweep(now_ns)
                 sweep_ns = now_ns + _SWEEP_STEP_NS
             if now_ns >= tick_ns:
@@ -106,15 +102,14 @@ class Loop:
                 if tick() or recorder.aborted:
                     self._abandon()
                     break
-            if backlog and (not busy or len(backlog) > self._slots):
+            if backlog and (not pressed or len(backlog) > self._slots):
                 self._record(until_ns=now_ns + _MS // 2)
-            if busy or backlog or (self._free and self._issuing) or self._free == self._slots:
+            if pressed or lanes.behind or backlog or (self._free and self._issuing) or self._free == self._slots:
                 timeout_s = 0.0
             else:
-                timeout_s = _NAP_S if self._pool.flowing_count else _TICK_NS / 1e9
-            busy = self._poll(timeout_s)
-            if self._pool.flowing_count:
-                busy |= self._read_flowing()
+                timeout_s = NAP_S if lanes.in_use else _TICK_NS / 1e9
+            pressed = self._poll(timeout_s)
+            pressed |= lanes.serve(self._read_streams)
         while backlog:
             recorder.record_next()
         if self._phase.watch_for_close:
@@ -186,7 +181,7 @@ class Loop:
     def _poll(self, timeout_s: float) -> bool:
         """Serve the waiting connections, and say whether more are ready than were taken."""
         asleep_ns = monotonic_ns()
-        ready = self._pool.waiting.poll(timeout_s, _URGENT_BATCH)
+        ready = self._pool.pollers[WAITING].poll(timeout_s, _URGENT_BATCH)
         woke_ns = monotonic_ns()
         overslept_ns = max(woke_ns - asleep_ns - int(timeout_s * 1e9) - _MS, 0)  # beyond the timer's own slack
         lag_ns = asleep_ns - self._woke_ns + overslept_ns
@@ -256,10 +251,9 @@ class Loop:
         if exchange.first_ns is None or connection.complete or _is_urgent(connection, data):
             self._attend(connection, exchange)
 
-    def _read_flowing(self) -> bool:
-        """Read the slow streams. This runs once for nearly every token, so it does little else."""
+    def _read_streams(self, ready: list[tuple[int, int]]) -> None:
+        """Read slow streams. This can run for every token, so it does little else."""
         connections = self._pool.connections
-        ready = self._pool.flowing.poll(0, _BATCH)
         for fd, _ in ready:
             connection = connections[fd]
             try:
@@ -276,14 +270,15 @@ class Loop:
             connection.ancillary = ancillary
             connection.unattended += len(data)
             if connection.complete or _is_urgent(connection, data):
+                if len(data) > _MOST_UNATTENDED_BYTES // 2:
+                    self._lanes.stop_pausing()
                 assert connection.exchange
                 self._attend(connection, connection.exchange)
-        return len(ready) == _BATCH
 
     def _attend(self, connection: Connection, exchange: Exchange) -> None:
         """Act on what has been read: time the first fragment, and end the request if it is over."""
         now_ns = monotonic_ns()
-        arrival_ns = self._clock.arrival_ns(connection.ancillary, exchange.first_ns or exchange.issued_ns, now_ns)
+        arrival_ns = self._arrival_ns(connection, exchange, now_ns)
         answer = exchange.answer
         if connection.headers_too_large():
             self._fail(connection, ("limit", f"the headers are larger than {MAX_HEADER_BYTES >> 10} KiB"))
@@ -305,6 +300,9 @@ class Loop:
         if connection.complete or answer.failure or (answer.done and len(connection.body) > _MOST_UNATTENDED_BYTES):
             self._finish(connection, exchange, arrival_ns)
 
+    def _arrival_ns(self, connection: Connection, exchange: Exchange, now_ns: int) -> int:
+        return self._clock.arrival_ns(connection.ancillary, exchange.first_ns or exchange.issued_ns, now_ns)
+
     def _time_first_fragment(self, connection: Connection, exchange: Exchange, arrival_ns: int, now_ns: int) -> None:
         exchange.first_ns = arrival_ns
         exchange.request = b""
@@ -312,16 +310,15 @@ class Loop:
         if exchange.answer.fragments > 1 or arrival_ns == now_ns:
             doubt_ns = arrival_ns - max(self._unwatched_since_ns, exchange.issued_ns)
             self.health.late_reads += doubt_ns > max(_MS, (arrival_ns - exchange.issued_ns) // 20)
-        slow = max(self._typical_latency_ns, arrival_ns - exchange.issued_ns) >= _SLOW_STREAM_NS
-        if slow and self._may_nap and self._clock.stamped and not connection.complete and not connection.writing:
-            self._pool.set_flowing(connection, True)
+        if self._clock.stamped and not connection.complete and not connection.writing:
+            self._lanes.admit(connection, exchange, arrival_ns)
 
     def _closed_by_server(self, connection: Connection, exchange: Exchange) -> None:
         if not connection.head and connection.was_idle and connection.request_unacknowledged():
             self._reopen(connection, exchange)
         elif connection.ends_by_closing():
             connection.keep_alive = False
-            self._finish(connection, exchange, monotonic_ns())
+            self._finish(connection, exchange, self._arrival_ns(connection, exchange, monotonic_ns()))
         else:
             when = "in mid-response" if connection.head else "without answering"
             self._fail(connection, ("truncated", f"the server closed the connection {when}"))
@@ -349,8 +346,8 @@ class Loop:
         connection.exchange = None
         reusable = connection.complete and connection.keep_alive and not connection.unsent
         if reusable and (self._issuing or self._phase.watch_for_close) and self._target.reuse_connections:
-            if connection.flowing:
-                pool.set_flowing(connection, False)
+            if connection.lane != WAITING:
+                pool.move(connection, WAITING)
             pool.keep(connection, end_ns)
         else:
             pool.close(connection)
@@ -364,7 +361,7 @@ class Loop:
         recorder.backlog.append(exchange)
         self._free += 1
         self._pool.in_flight[exchange.address] -= 1
-        self._typical_latency_ns += (end_ns - exchange.issued_ns - self._typical_latency_ns) >> 3
+        self._lanes.note_latency(end_ns - exchange.issued_ns)
         if end_ns > recorder.last_end_ns:
             recorder.last_end_ns = end_ns
             if not self._time_is_up and recorder.first_issue_ns:

@@ -11,15 +11,15 @@ from paretopack.loadgen.spec import Address, Target
 # Servers close an idle connection after 5 s. Giving it up first avoids the race.
 _MAX_IDLE_NS = 4_000_000_000
 CONNECT_TIMEOUT_S = 30.0
+# A slow stream is FLOWING after its first fragment, and DUE when about to end. All else is WAITING.
+WAITING, FLOWING, DUE = range(3)
 
 
 class Pool:
     def __init__(self, target: Target, *, stamps: bool, first_address: int) -> None:
         self.connections: dict[int, Connection] = {}
-        # Connections that wait for anything but the middle of a stream, and those that wait for that.
-        self.waiting = new_poller(portable=not stamps)
-        self.flowing = new_poller(portable=not stamps)
-        self.flowing_count = 0
+        self.pollers = [new_poller(portable=not stamps) for _ in (WAITING, FLOWING, DUE)]
+        self.lane_sizes = [0, 0, 0]
         self.in_flight = [0] * len(target.addresses)
         self._addresses = target.addresses
         self._peers = [_resolve(address) for address in target.addresses]
@@ -49,21 +49,25 @@ class Pool:
         else:
             connection = Connection(address, *peer, stamps=self._stamps)
         self.connections[connection.fd] = connection
-        self.waiting.register(connection.fd, READ | WRITE)
+        self.pollers[WAITING].register(connection.fd, READ | WRITE)
+        self.lane_sizes[WAITING] += 1
         return connection
 
     def watch(self, connection: Connection) -> None:
         writing = connection.wants_to_write()
         if writing != connection.writing:
             connection.writing = writing
-            self.waiting.modify(connection.fd, READ | WRITE if writing else READ)
+            self.pollers[WAITING].modify(connection.fd, READ | WRITE if writing else READ)
 
-    def set_flowing(self, connection: Connection, flowing: bool) -> None:
-        source, destination = (self.waiting, self.flowing) if flowing else (self.flowing, self.waiting)
-        source.unregister(connection.fd)
-        destination.register(connection.fd, READ)
-        connection.flowing = flowing
-        self.flowing_count += 1 if flowing else -1
+    def move(self, connection: Connection, lane: int) -> None:
+        self._leave_lane(connection)
+        self.pollers[lane].register(connection.fd, READ)
+        self.lane_sizes[lane] += 1
+        connection.lane = lane
+
+    def _leave_lane(self, connection: Connection) -> None:
+        self.pollers[connection.lane].unregister(connection.fd)
+        self.lane_sizes[connection.lane] -= 1
 
     def keep(self, connection: Connection, now_ns: int) -> None:
         connection.idle_since_ns = now_ns
@@ -82,8 +86,7 @@ class Pool:
     def close(self, connection: Connection) -> None:
         del self.connections[connection.fd]
         self._idle[connection.address].pop(connection.fd, None)
-        (self.flowing if connection.flowing else self.waiting).unregister(connection.fd)
-        self.flowing_count -= connection.flowing
+        self._leave_lane(connection)
         connection.exchange = None
         connection.close()
 

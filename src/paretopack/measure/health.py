@@ -6,7 +6,7 @@ from paretopack.loadgen.spec import Outcome
 
 _LEAST_LOAD_HELD = 0.95
 _MOST_CPU_WITHOUT_STAMPS = 0.8
-_MOST_LATE_READS = 0.05  # TTFT is published at P90
+_MOST_LATE_READS = 0.01  # TTFT is given up to P99
 
 
 class ClientHealth(Struct):

@@ -4,6 +4,7 @@ A try is `<try>.partial` while it runs. One that a SIGKILL left so is kept, and 
 """
 
 import hashlib
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,8 @@ RUN_FILE = "run.json"
 WARMUP_PROMPTS_FILE = "warmup-prompts.jsonl"
 SERVER_LOG = "server.log"
 SERVER_FILES = "server-files"
+# Held until the run is sealed, so that a disk which fills up meanwhile still has room for `run.json`.
+_RESERVE_FILE, _RESERVE_BYTES = ".reserve", 1 << 20
 _TRY = re.compile(r"(\d+)(\.partial)?")
 
 
@@ -138,9 +141,11 @@ class Store:
         number = 1 + max(map(_number, self.tries(concurrency)), default=0)
         folder = self.folder / key / f"{number}.partial"
         folder.mkdir(parents=True)
+        (folder / _RESERVE_FILE).write_bytes(os.urandom(_RESERVE_BYTES))
         return folder, number
 
     def seal(self, folder: Path, run: Run) -> StoredRun:
+        (folder / _RESERVE_FILE).unlink()
         for name, path in files.files_under(folder).items():
             files.sync(path)
             run.files[name] = SealedFile(files.sha256_file(path), path.stat().st_size)
