@@ -46,9 +46,10 @@ def analyse(tokenizer: str) -> None:
     from paretopack.analysis.metrics import analyze
     from paretopack.analysis.tokens import TokenCounter
     from paretopack.loadgen.limits import peak_memory_mb
+    from paretopack.loadgen.records import read_batches
 
     started = time.monotonic()
-    figures = analyze(Path("evidence.jsonl.zst"), TokenCounter(Path(tokenizer)), Path("requests.parquet"))
+    figures = analyze(read_batches(Path("evidence.jsonl.zst")), TokenCounter(Path(tokenizer)), Path("requests.parquet"))
     own = {"analysis_s": time.monotonic() - started, "analysis_mb": peak_memory_mb()}
     run = {"duration_s": figures.duration_s, "tokens": figures.total_tokens, "mean_in_flight": figures.mean_in_flight}
     print(json.dumps(figures.metrics() | run | own))

@@ -18,7 +18,7 @@ from paretopack.analysis.distribution import describe
 from paretopack.analysis.metrics import analyze
 from paretopack.analysis.tokens import TokenCounter
 from paretopack.config.benchmark import AccuracyDataset
-from paretopack.loadgen.records import Record, ToolCall
+from paretopack.loadgen.records import Record, ToolCall, read_batches
 from paretopack.simulator.answers import TOKENIZER
 
 MS = 1_000_000
@@ -51,7 +51,7 @@ def test_metrics_of_a_worked_example(tmp_path):
         record(3, 800, 801, 900, "many words that must not count", failure="truncated", server_tokens=99),
         record(4, 1000, 1300, 1700, "a b c"),  # 400 / 2
     ]
-    figures = analyze(evidence(tmp_path, records), counter(tmp_path), tmp_path / "table.parquet")
+    figures = analyze(read_batches(evidence(tmp_path, records)), counter(tmp_path), tmp_path / "table.parquet")
     assert (figures.issued, figures.succeeded, figures.failures) == (5, 4, {"truncated": 1})
     assert figures.metrics() == {
         "system_tps": 13 / 2,
@@ -67,14 +67,14 @@ def test_metrics_of_a_worked_example(tmp_path):
 
 
 def test_what_was_not_measured_is_null(tmp_path):
-    figures = analyze(evidence(tmp_path, [record(text="a")]), counter(tmp_path), tmp_path / "table.parquet")
+    figures = analyze(read_batches(evidence(tmp_path, [record(text="a")])), counter(tmp_path), tmp_path / "table.parquet")
     assert (figures.metrics()["tps_per_user"], figures.metrics()["tpot_ms"]["p90"]) == (None, None)
     assert figures.mean_in_flight is None
 
 
 def test_a_run_longer_than_one_row_group(tmp_path):
     records = [record(n, n, n + 1 + n % 100, n + 200) for n in range(140_000)]
-    figures = analyze(evidence(tmp_path, records), counter(tmp_path), tmp_path / "table.parquet")
+    figures = analyze(read_batches(evidence(tmp_path, records)), counter(tmp_path), tmp_path / "table.parquet")
     assert (figures.total_tokens, figures.metrics()["ttft_ms"]) == (280_000, {"p50": 50, "p90": 90, "p99": 99})
 
 

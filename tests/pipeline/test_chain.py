@@ -123,6 +123,17 @@ def test_it_verifies_and_the_statement_names_the_bundle(done):
     assert statement["predicateType"] == "https://slsa.dev/provenance/v1"
 
 
+@pytest.mark.parametrize("part", ["bundle.tar.gz", "..", "submission"])
+def test_inspect_gives_the_same_figures_from_the_bundle_the_output_and_the_tree(done, part):
+    path = done.folder / "results" if part == ".." else done.latest / part
+    result = json.loads(paretopack("inspect", path, "--json").stdout)
+    assert (result["valid"], result["simulated"]) == (True, True)
+    for theirs, ours in zip(result["points"], done.summary()["points"], strict=True):
+        for name in ("concurrency", "region", "requests", "output_tokens", "total"):
+            assert theirs[name] == ours[name]
+        assert [score["passed"] for score in theirs["accuracy"]] == [score["passed"] for score in ours["accuracy"]]
+
+
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="ssh-keygen is not installed")
 def test_openssh_accepts_the_bundle_and_refuses_one_changed_byte(done, tmp_path):
     (signers := tmp_path / "signers").write_text("acme " + (done.folder / "key.pub").read_text())

@@ -49,6 +49,15 @@ class Figures(Struct):
     def system_tps(self) -> float:
         return self.total_tokens / self.duration_s
 
+    def counts(self) -> dict[str, Any]:
+        """What `summary.json` says of the whole run."""
+        return {
+            "requests": {"issued": self.issued, "succeeded": self.succeeded, "failed": self.issued - self.succeeded},
+            "output_tokens": self.total_tokens,
+            "duration_s": self.duration_s,
+            "mean_in_flight": self.mean_in_flight,
+        }
+
     def metrics(self) -> dict[str, Any]:
         """The six figures of `summary.json`."""
         tpot_ms = _milliseconds(self.tpot_ns)

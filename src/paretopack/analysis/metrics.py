@@ -1,5 +1,6 @@
 """From a phase's evidence to its table and its figures, in memory that does not grow with the run."""
 
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -9,12 +10,16 @@ from paretopack.analysis.distribution import describe
 from paretopack.analysis.figures import Figures, Usage
 from paretopack.analysis.table import Table, write_table
 from paretopack.analysis.tokens import TokenCounter
-from paretopack.loadgen.records import read_batches
+from paretopack.loadgen.records import Record
 
 
-def analyze(evidence: Path, counter: TokenCounter, table_path: Path) -> Figures:
-    write_table(read_batches(evidence), counter, table_path)
-    table = Table(table_path)
+def analyze(
+    records: Iterable[list[Record]], counter: TokenCounter | None, table_path: Path, began_ns: int | None = None
+) -> Figures | None:
+    """None for no records. The run lasts from `began_ns`, or else from its first issue, to its last end."""
+    write_table(records, counter, table_path)
+    if not len(table := Table(table_path)):
+        return None
     first_issue = min(values.min() for values in table.values("issued_ns") if len(values))
     last_issue = max(values.max() for values in table.values("issued_ns") if len(values))
     last_end = max(values.max() for values in table.values("end_ns") if len(values))
@@ -24,14 +29,14 @@ def analyze(evidence: Path, counter: TokenCounter, table_path: Path) -> Figures:
         succeeded=len(table) - sum(failures.values()),
         failures=failures,
         finish_reasons=table.counts("finish_reason"),
-        duration_ns=int(last_end - first_issue),
+        duration_ns=max(int(last_end - (first_issue if began_ns is None else began_ns)), 1),
         mean_in_flight=_mean_in_flight(table, first_issue, last_issue),
         ttft_ns=describe(partial(table.values, "ttft_ns")),
         tpot_ns=describe(partial(table.values, "tpot_ns")),
         latency_ns=describe(partial(table.values, "latency_ns")),
         output_tokens=describe(partial(table.values, "output_tokens")),
         usage=_usage(table),
-        counted_plain=counter.counted_plain,
+        counted_plain=counter.counted_plain if counter else 0,
     )
 
 

@@ -27,7 +27,7 @@ SCHEMA = pa.schema(
 )
 
 
-def write_table(batches: Iterable[list[Record]], counter: TokenCounter, path: Path) -> None:
+def write_table(batches: Iterable[list[Record]], counter: TokenCounter | None, path: Path) -> None:
     with pq.ParquetWriter(path, SCHEMA, compression="zstd", use_dictionary=list(_TEXT)) as writer:
         waiting: list[pa.RecordBatch] = []
         for records in batches:
@@ -38,19 +38,21 @@ def write_table(batches: Iterable[list[Record]], counter: TokenCounter, path: Pa
         writer.write_table(pa.Table.from_batches(waiting, SCHEMA))
 
 
-def _rows(records: list[Record], counter: TokenCounter) -> pa.RecordBatch:
+def _rows(records: list[Record], counter: TokenCounter | None) -> pa.RecordBatch:
     columns = {name: pa.array([getattr(r, name) for r in records], SCHEMA.field(name).type) for name in _WHOLE + _TEXT}
     failed = np.array([record.failure is not None for record in records], bool)
     tokens, later_tokens = np.zeros((2, len(records)), np.int64)
-    tokens[~failed], later_tokens[~failed] = counter.count_records([r for r in records if r.failure is None])
+    if counter:
+        tokens[~failed], later_tokens[~failed] = counter.count_records([r for r in records if r.failure is None])
     issued, end = columns["issued_ns"].to_numpy(), columns["end_ns"].to_numpy()
     first = np.array([record.first_ns or 0 for record in records], np.int64)
+    unstreamed = np.array([record.first_ns is None for record in records], bool)
     tpot = (end - first) / np.maximum(later_tokens, 1)
     columns |= {
-        "output_tokens": pa.array(tokens, mask=failed),
-        "ttft_ns": pa.array(first - issued, mask=failed),
+        "output_tokens": pa.array(tokens, mask=failed | (counter is None)),
+        "ttft_ns": pa.array(first - issued, mask=failed | unstreamed),
         "latency_ns": pa.array(end - issued, mask=failed),
-        "tpot_ns": pa.array(tpot, mask=failed | (later_tokens == 0) | (tpot <= 0)),
+        "tpot_ns": pa.array(tpot, mask=failed | unstreamed | (later_tokens == 0) | (tpot <= 0)),
     }
     return pa.RecordBatch.from_pydict(columns, SCHEMA)
 

@@ -20,7 +20,7 @@ class TokenCounter:
         try:
             self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
         except (ValueError, OSError) as error:
-            raise InputError(f"benchmark.tokenizer: its tokenizer.json cannot be loaded: {error}") from None
+            raise InputError(f"The tokenizer's tokenizer.json cannot be loaded: {error}") from None
 
     def count(self, texts: list[str]) -> list[int]:
         filled = [text for text in texts if text]

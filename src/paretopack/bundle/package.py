@@ -21,6 +21,7 @@ from paretopack.text import slug
 
 FORMAT = 1
 MANIFEST_FILE = "manifest.json"
+SUMMARY_FILE = "summary.json"
 _README = """\
 A benchmark result, made by paretopack. MLCommons has not reviewed or approved it.
 
@@ -77,7 +78,7 @@ def package_bundle(curve: Curve, parts: Parts, bundle: Path) -> dict[str, Any]:
     contents: Contents = {
         "README.md": ("\n".join(documents.heading(curve, curve.plan.config.name)) + "\n" + _README).encode(),
         MANIFEST_FILE: files.json_bytes(manifest),
-        "summary.json": parts.summary,
+        SUMMARY_FILE: parts.summary,
         "report.html": parts.report,
         **{f"workflow/{name}": content for name, content in workflow.items()},
         **{f"submission/{name}": path for name, path in files.files_under(parts.tree).items() if name[0] != "."},

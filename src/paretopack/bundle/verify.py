@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from paretopack import files
 from paretopack.bundle import attestation, keys, sshsig
 from paretopack.bundle.archive import SUMS_FILE
-from paretopack.bundle.package import FORMAT, MANIFEST_FILE
+from paretopack.bundle.package import FORMAT, MANIFEST_FILE, SUMMARY_FILE
 from paretopack.errors import InputError, ParetopackError
 from paretopack.text import count
 
@@ -55,13 +55,20 @@ def verify_bundle(bundle: Path, trusted: list[Ed25519PublicKey]) -> Verdict:
             verdict.failed.append(f"in-toto statement: {error}")
     else:
         verdict.notes.append(f"There is no {statement_path(bundle).name} beside the bundle, so it was not checked.")
+    check_contents(bundle, verdict)
+    return verdict
+
+
+def check_contents(bundle: Path, verdict: Verdict) -> dict[str, bytes]:
+    """Check the digests, and return the files that describe the rest, as far as they could be read."""
+    kept: dict[str, bytes] = {}
     try:
-        _check_digests(bundle, verdict)
+        _check_digests(bundle, verdict, kept)
     except _UNREADABLE as error:
         verdict.failed.append(f"archive: it is damaged, or no .tar.gz ({error})")
     except ParetopackError as error:
         verdict.failed.append(f"archive: {error}")
-    return verdict
+    return kept
 
 
 def _read(path: Path) -> bytes:
@@ -87,9 +94,9 @@ def _check_signature(bundle: Path, trusted: list[Ed25519PublicKey], verdict: Ver
     return signer
 
 
-def _check_digests(bundle: Path, verdict: Verdict) -> None:
+def _check_digests(bundle: Path, verdict: Verdict, kept: dict[str, bytes]) -> None:
     before = len(verdict.failed)
-    found, kept = _read_members(bundle, verdict)
+    found = _read_members(bundle, verdict, kept)
     if SUMS_FILE not in kept or MANIFEST_FILE not in kept:
         raise ParetopackError(f"it holds no {SUMS_FILE} or no {MANIFEST_FILE}, so it is no paretopack bundle")
     del found[SUMS_FILE]
@@ -122,10 +129,9 @@ class _Member(tarfile.TarInfo):
         return member
 
 
-def _read_members(bundle: Path, verdict: Verdict) -> tuple[dict[str, str], dict[str, bytes]]:
-    """Each file's digest, and the content of the two that describe the rest."""
+def _read_members(bundle: Path, verdict: Verdict, kept: dict[str, bytes]) -> dict[str, str]:
+    """Each file's digest."""
     found: dict[str, str] = {}
-    kept: dict[str, bytes] = {}
     top, unpacked = None, 0
     with gzip.open(bundle) as stream, tarfile.open(fileobj=stream, mode="r|", tarinfo=_Member) as archive:
         for number, member in enumerate(archive, 1):
@@ -141,10 +147,10 @@ def _read_members(bundle: Path, verdict: Verdict) -> tuple[dict[str, str], dict[
                 verdict.failed.append(f"archive: {name} is a link, a device, or there twice")
             elif file := archive.extractfile(member):
                 digest = hashlib.sha256()
-                if name in (SUMS_FILE, MANIFEST_FILE) and member.size <= MAX_INDEX_BYTES:
+                if name in (SUMS_FILE, MANIFEST_FILE, SUMMARY_FILE) and member.size <= MAX_INDEX_BYTES:
                     kept[name] = file.read()
                     digest.update(kept[name])
                 while chunk := file.read(1 << 20):
                     digest.update(chunk)
                 found[name] = digest.hexdigest()
-    return found, kept
+    return found

@@ -61,6 +61,18 @@ def run(
 
 
 @app.command()
+def inspect(
+    path: Annotated[Path, typer.Argument(help="A bundle, an official tree, a point, or a reference client's run.")],
+    tokenizer: Annotated[str | None, typer.Option(help="Count a run's tokens again: a folder or a model.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
+) -> None:
+    """Show the figures of a result. Exits 1 where a run is invalid."""
+    from paretopack.cli.inspect import show_results
+
+    raise typer.Exit(show_results(path, tokenizer, as_json=as_json))
+
+
+@app.command()
 def verify(
     bundle: Annotated[Path, typer.Argument(help="A bundle.tar.gz, with its .sig beside it.")],
     signer: Annotated[Path | None, typer.Option(help="The public key that you trust.")] = None,

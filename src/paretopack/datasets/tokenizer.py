@@ -20,8 +20,12 @@ def tokenizer_identity(tokenizer: Tokenizer) -> str:
     return files.sha256_json([tokenizer.name, tokenizer.revision])
 
 
+def tokenizer_folder(tokenizer: Tokenizer) -> Path:
+    return Path(tokenizer.name) if tokenizer.is_folder else _download(tokenizer)
+
+
 def fetch_tokenizer(tokenizer: Tokenizer, identity: str, folder: Path) -> None:
-    source = Path(tokenizer.name) if tokenizer.is_folder else _download(tokenizer)
+    source = tokenizer_folder(tokenizer)
     with files.staged(folder) as scratch:
         scratch.mkdir()
         for name, path in _files_in(source).items():
@@ -54,11 +58,11 @@ def _download(tokenizer: Tokenizer) -> Path:
     except Exception as error:  # the hub's errors come from several libraries, with no common base
         cause = one_line(secrets.redact(str(error), secrets.in_environment()), 200)
         raise InputError(
-            f"benchmark.tokenizer: '{tokenizer.name}' is no folder, and Hugging Face did not supply it ({cause}). "
+            f"The tokenizer '{tokenizer.name}' is no folder, and Hugging Face did not supply it ({cause}). "
             "Check the name and the revision; a gated model needs HF_TOKEN."
         ) from None
     if not (folder / "tokenizer.json").is_file():
         raise InputError(
-            f"benchmark.tokenizer: {tokenizer.name} publishes no tokenizer.json. Convert it, and name that folder."
+            f"{tokenizer.name} publishes no tokenizer.json. Convert it, and name that folder."
         )
     return folder

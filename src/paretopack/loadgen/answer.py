@@ -9,7 +9,7 @@ from paretopack.loadgen.records import ToolCall
 
 MAX_RESPONSE_BYTES = 128 << 20
 _DONE = b"data: [DONE]\n\n"
-_ABORTED = frozenset({"abort", "aborted", "error", "cancelled", "canceled", "timeout"})
+ABORTED = frozenset({"abort", "aborted", "error", "cancelled", "canceled", "timeout"})
 _KEPT_STRAY_BYTES = 4096
 _HALF_CHARACTERS = re.compile("[\ud800-\udfff]+")
 
@@ -84,7 +84,7 @@ class Answer:
             if self.events:
                 return "truncated", f"the stream ended without a finish reason{said}"
             return "empty", f"the response held no server-sent event{said}"
-        if self.finish_reason in _ABORTED:
+        if self.finish_reason in ABORTED:
             return "aborted", f"the server finished with '{self.finish_reason}'"
         if not self.fragments:
             return "no_output", f"the answer finished with '{self.finish_reason}' and no output"

@@ -6,6 +6,7 @@ from paretopack import console, files, text
 from paretopack.analysis.metrics import analyze
 from paretopack.analysis.tokens import TokenCounter
 from paretopack.errors import ParetopackError
+from paretopack.loadgen.records import read_batches
 from paretopack.pipeline.job import Job
 from paretopack.pipeline.results import simulated_mark, stored_run
 from paretopack.report.table import figure
@@ -18,8 +19,9 @@ def analyze_point(job: Job) -> None:
     stored = stored_run(paths, point)
     outcome = stored.performance.outcome
     with files.staged(paths.table(point.receipt)) as table:
-        figures = analyze(stored.checked(stored.performance.file), TokenCounter(paths.tokenizer), table)
-        if (figures.issued, figures.succeeded) != (outcome.issued, outcome.succeeded):
+        records = read_batches(stored.checked(stored.performance.file))
+        figures = analyze(records, TokenCounter(paths.tokenizer), table)
+        if not figures or (figures.issued, figures.succeeded) != (outcome.issued, outcome.succeeded):
             raise ParetopackError(f"the records in {stored.folder} do not add up to the counts in its run.json.")
     files.write_bytes(paths.figures(point.receipt), msgspec.json.encode(figures))
     if point.run:

@@ -23,16 +23,24 @@ def figure(value: float | None) -> str:
 
 def row(point: dict[str, Any]) -> list[str]:
     return [
-        f"{point['concurrency']:,}",
+        f"{point['concurrency']:,}" if point["concurrency"] else "-",
         point["region"] or "-",
         figure(point["system_tps"]),
         figure(point["tps_per_user"]),
-        figure(point["ttft_ms"]["p90"]),
-        figure(point["tpot_ms"]["p90"]),
+        figure(point["ttft_ms"].get("p90")),
+        figure(point["tpot_ms"].get("p90")),
         f"{point['requests']['issued']:,}",
         f"{point['requests']['failed']:,}",
-        ", ".join(f"{score['score']:.1%}" for score in point["accuracy"]) or "-",
+        ", ".join(map(_score, point["accuracy"])) or "-",
     ]
+
+
+def _score(entry: dict[str, Any]) -> str:
+    """Ours are fractions. Another's is shown on its own scale."""
+    if "scorer" in entry:
+        return f"{entry['score']:.1%}"
+    values = entry.get("metrics") or {"": entry["score"]}
+    return ", ".join(f"{name} {'-' if value is None else f'{value:.4g}'}".strip() for name, value in values.items())
 
 
 def where(finding: dict[str, Any]) -> str:

@@ -1,0 +1,36 @@
+"""`paretopack inspect`."""
+
+import itertools
+import json
+import os
+from pathlib import Path
+
+from paretopack.analysis.tokens import TokenCounter
+from paretopack.config.benchmark import Tokenizer
+from paretopack.datasets.tokenizer import tokenizer_folder
+from paretopack.inspection.results import inspect_path
+from paretopack.report import table, terminal
+from paretopack.text import printable
+
+
+def show_results(path: Path, tokenizer: str | None, *, as_json: bool) -> int:
+    """Print the figures, and return the exit status."""
+    counter = None
+    if tokenizer:
+        name = os.path.abspath(tokenizer) if os.path.isdir(tokenizer) else tokenizer
+        counter = TokenCounter(tokenizer_folder(Tokenizer(name=name)))
+    points = inspect_path(path, counter)
+    valid, simulated = all(p["valid"] for p in points), any(p["simulated"] for p in points)
+    if as_json:
+        print(json.dumps({"valid": valid, "simulated": simulated, "points": points}, indent=2))
+        return 0 if valid else 1
+    for parent, group in itertools.groupby(points, lambda point: os.path.dirname(point["path"])):
+        curve = list(group)
+        print(printable(f"{path / parent}{' (SIMULATED)' if any(point['simulated'] for point in curve) else ''}"))
+        terminal.print_table(table.COLUMNS, map(table.row, curve), left=["Region"])
+        for lead, field in (("Invalid: ", "problems"), ("Note: ", "notes")):
+            for line in dict.fromkeys(line for point in curve for line in point[field]):
+                concerned = [os.path.basename(point["path"]) for point in curve if line in point[field]]
+                terminal.print_item(line if len(concerned) == len(curve) else f"{', '.join(concerned)}: {line}", lead)
+    print("Valid." if valid else "Not valid.")
+    return 0 if valid else 1
