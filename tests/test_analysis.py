@@ -67,7 +67,9 @@ def test_metrics_of_a_worked_example(tmp_path):
 
 
 def test_what_was_not_measured_is_null(tmp_path):
-    figures = analyze(read_batches(evidence(tmp_path, [record(text="a")])), counter(tmp_path), tmp_path / "table.parquet")
+    figures = analyze(
+        read_batches(evidence(tmp_path, [record(text="a")])), counter(tmp_path), tmp_path / "table.parquet"
+    )
     assert (figures.metrics()["tps_per_user"], figures.metrics()["tpot_ms"]["p90"]) == (None, None)
     assert figures.mean_in_flight is None
 

@@ -85,7 +85,9 @@ class ReferenceEvents:
         at_ns = event.timestamp_ns - (self._origin_ns or 0)
         if kind == "sample.issued" and self._tracking:
             # Which sample it is stands in another file, and no metric needs it.
-            self._open[event.sample_uuid] = Record(self._issued, -1, "", at_ns, at_ns, None, 0, "", 0, 0, None, None, None)
+            self._open[event.sample_uuid] = Record(
+                self._issued, -1, "", at_ns, at_ns, None, 0, "", 0, 0, None, None, None
+            )
             self._issued += 1
         if (record := self._open.get(event.sample_uuid)) is None:
             return None

@@ -62,7 +62,5 @@ def _download(tokenizer: Tokenizer) -> Path:
             "Check the name and the revision; a gated model needs HF_TOKEN."
         ) from None
     if not (folder / "tokenizer.json").is_file():
-        raise InputError(
-            f"{tokenizer.name} publishes no tokenizer.json. Convert it, and name that folder."
-        )
+        raise InputError(f"{tokenizer.name} publishes no tokenizer.json. Convert it, and name that folder.")
     return folder

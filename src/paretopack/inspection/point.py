@@ -25,7 +25,9 @@ def inspect_point(folder: Path, counter: TokenCounter | None) -> Point:
     disclosure = documents.read(folder / "point.yaml", Disclosure) or Disclosure()
     settings = (documents.read(folder / "config.yaml", ClientConfig) or ClientConfig()).settings or Settings()
     pattern = (summary and summary.run_config and summary.run_config.load_pattern) or settings.load_pattern
-    kind = "offline" if disclosure.offline == "dedicated" else _KINDS.get(pattern and pattern.type or "", "concurrency")
+    kind = (
+        "offline" if disclosure.offline == "dedicated" else _KINDS.get((pattern and pattern.type) or "", "concurrency")
+    )
     named = re.fullmatch(r"(?:r|point_)(\d+)", folder.name)
     levels = [pattern and pattern.target_concurrency, disclosure.concurrency, named and int(named[1])]
     region = disclosure.region and disclosure.region.replace("_throughput", "_concurrency")
@@ -102,14 +104,16 @@ def _recompute(point: Point, path: Path, summary: ResultSummary | None, counter:
         if (unseen := figures.issued - figures.succeeded - summary.n_samples_failed) > 0:
             whose = "" if counter else " Their tokens are in its counts, and so in these."
             point["notes"].append(f"The client took {unseen:,} of the failed requests for successes.{whose}")
-    theirs = {} if counter else {name: point[name] for name in ("output_tokens", "system_tps", "tps_per_user", "tpot_ms")}
+    theirs = (
+        {} if counter else {name: point[name] for name in ("output_tokens", "system_tps", "tps_per_user", "tpot_ms")}
+    )
     if not counter:
         point["notes"].append("Token figures are the client's own. --tokenizer counts them again.")
     point |= figures.counts() | figures.metrics() | {"failures": figures.failures} | theirs
 
 
 def _disagreements(reported: Point, figures: Figures) -> Iterator[str]:
-    pairs = {"requests": (reported["requests"]["issued"], figures.issued)}
+    pairs: dict[str, tuple[float | None, float | None]] = {"requests": (reported["requests"]["issued"], figures.issued)}
     if figures.succeeded == figures.issued:  # else the two leave out different requests
         metrics = figures.metrics()
         pairs["seconds"] = reported["duration_s"], figures.duration_s
@@ -139,7 +143,11 @@ def _scores(folder: Path, notes: list[str]) -> list[dict[str, Any]]:
     if not scores or not (folder / EVENTS_FILE).is_file() or not (index := folder / "sample_idx_map.json").is_file():
         return scores
     asked = documents.convert(documents.read_json(index), dict[str, Any], str(index))
-    notes += [f"The score on {s['dataset']} is left out: this run asked none of it." for s in scores if s["dataset"] not in asked]
+    notes += [
+        f"The score on {s['dataset']} is left out: this run asked none of it."
+        for s in scores
+        if s["dataset"] not in asked
+    ]
     return [score for score in scores if score["dataset"] in asked]
 
 

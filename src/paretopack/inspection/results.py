@@ -82,7 +82,9 @@ def _bundle_points(bundle: Path) -> list[Point]:
     kept = check_contents(bundle, verdict)
     if SUMMARY_FILE not in kept:
         raise InputError(f"{bundle} is no paretopack bundle. For any other result, give its folder.")
-    return _summary_points(documents.parse_json(kept[SUMMARY_FILE], f"{bundle}: {SUMMARY_FILE}"), bundle, verdict.failed)
+    return _summary_points(
+        documents.parse_json(kept[SUMMARY_FILE], f"{bundle}: {SUMMARY_FILE}"), bundle, verdict.failed
+    )
 
 
 def _summary_points(summary: Any, source: Path, problems: list[str]) -> list[Point]:

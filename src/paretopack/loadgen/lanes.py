@@ -34,7 +34,8 @@ class Lanes:
         self._sizes = pool.lane_sizes
         self._longest_pause_ns = min(_LONGEST_PAUSE_NS, stall_ns // 8)
         self._worthwhile = slots >= _FEWEST_SLOTS
-        self._typical_ns = self._spread_ns = 0  # running means of latency, and of its distance from that
+        # Running means of latency, and of its distance from that. Until one ends, streams count as slow and uneven.
+        self._typical_ns = self._spread_ns = _SLOW_STREAM_NS
         self._foreseen: deque[tuple[Connection, Exchange]] = deque()
         self._next_round_ns = self._left_in_round = 0
 
