@@ -1,6 +1,7 @@
 """Each load generator with one worker: its command, and its own report of TTFT P99 and TPOT P90."""
 
 import json
+import math
 import shutil
 import sys
 from collections.abc import Callable
@@ -28,6 +29,7 @@ class Client:
     one_token_requests: int  # enough to outweigh its start-up, and few enough to end soon
     command: Callable[[Bench, Load, Path], list[Any]]  # the last argument is the run's own folder
     report: Callable[[Path], tuple[float, float]]
+    worker_mb: Callable[[Path], float] = lambda folder: math.nan  # only the built-in engine reports it
 
     @property
     def installed(self) -> bool:
@@ -61,6 +63,10 @@ def _read(path: Path) -> Any:
 def _builtin_report(folder: Path) -> tuple[float, float]:
     result = _read(folder / "result.json")
     return result["ttft_ms"]["p99"], result["tpot_ms"]["p90"]
+
+
+def _builtin_worker_mb(folder: Path) -> float:
+    return _read(folder / "result.json")["worker_mb"]
 
 
 def _reference(bench: Bench, load: Load, folder: Path) -> list[Any]:
@@ -124,8 +130,15 @@ def _guidellm_report(folder: Path) -> tuple[float, float]:
 
 
 CLIENTS = {
-    "builtin": Client("paretopack", sys.executable, 256_000, _builtin("auto"), _builtin_report),
-    "portable": Client("paretopack, no kernel stamps", sys.executable, 256_000, _builtin("userspace"), _builtin_report),
+    "builtin": Client("paretopack", sys.executable, 256_000, _builtin("auto"), _builtin_report, _builtin_worker_mb),
+    "portable": Client(
+        "paretopack, no kernel stamps",
+        sys.executable,
+        256_000,
+        _builtin("userspace"),
+        _builtin_report,
+        _builtin_worker_mb,
+    ),
     "reference": Client("Reference client", "inference-endpoint", 64_000, _reference, _reference_report),
     "aiperf": Client("aiperf", "aiperf", 6_400, _aiperf, _aiperf_report),
     "guidellm": Client("guidellm", "guidellm", 6_400, _guidellm, _guidellm_report),

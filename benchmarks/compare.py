@@ -1,6 +1,7 @@
 """The built-in engine beside the load generators found on PATH: python benchmarks/compare.py [CLIENT...]"""
 
 import argparse
+import math
 import os
 import sys
 import tempfile
@@ -58,6 +59,7 @@ def measure(bench: harness.Bench, client: Client, waves: int, vary: int) -> dict
             "load_held": done.server["mean_inflight_issuing"] / 2048,
             "with_drain": done.server["mean_inflight"] / 2048,
             "memory_mb": done.cost.memory_mb,
+            "worker_mb": client.worker_mb(done.folder),
         }
 
     scenarios: list[Callable[[], dict[str, float]]] = [one_token, paced, crowded]
@@ -75,6 +77,8 @@ def table(results: dict[str, dict[str, float]]) -> str:
     def cell(figures: dict[str, float], name: str, spelling: str) -> str:
         if name not in figures:
             return "did not finish"
+        if math.isnan(figures[name]):
+            return "-"
         peer = results.get("reference", {}).get(name) if name.endswith("_us") else None
         return format(figures[name], spelling) + (f" ({figures[name] / peer:.2f})" if peer else "")
 
@@ -86,6 +90,7 @@ def table(results: dict[str, dict[str, float]]) -> str:
         "Load held": ("load_held", ".3f"),
         "With the drain": ("with_drain", ".3f"),
         "Memory, MB": ("memory_mb", ",.0f"),
+        "Worker, MB": ("worker_mb", ".0f"),
     }
     rows = [[CLIENTS[key].name, *(cell(figures, *c) for c in columns.values())] for key, figures in results.items()]
     return harness.markdown(["", *columns], rows)

@@ -11,12 +11,12 @@ from paretopack.analysis.metrics import analyze
 from paretopack.analysis.reference_events import ReferenceEvents
 from paretopack.analysis.tokens import TokenCounter
 from paretopack.inspection import documents
-from paretopack.inspection.documents import ClientConfig, Disclosure, ResultSummary, Settings, Statistics
+from paretopack.inspection.documents import ClientConfig, Disclosure, LoadPattern, ResultSummary, Settings, Statistics
 
 EVENTS_FILE = "events.jsonl"
 METRICS = ("system_tps", "tps_per_user", "qps", "ttft_ms", "tpot_ms", "latency_ms")
 Point = dict[str, Any]
-_KINDS = {"max_throughput": "offline", "poisson": "rate"}
+_KINDS: dict[str | None, str] = {"max_throughput": "offline", "poisson": "rate"}
 _TOLERANCE = 0.01
 
 
@@ -25,11 +25,10 @@ def inspect_point(folder: Path, counter: TokenCounter | None) -> Point:
     disclosure = documents.read(folder / "point.yaml", Disclosure) or Disclosure()
     settings = (documents.read(folder / "config.yaml", ClientConfig) or ClientConfig()).settings or Settings()
     pattern = (summary and summary.run_config and summary.run_config.load_pattern) or settings.load_pattern
-    kind = (
-        "offline" if disclosure.offline == "dedicated" else _KINDS.get((pattern and pattern.type) or "", "concurrency")
-    )
+    pattern = pattern or LoadPattern()
+    kind = "offline" if disclosure.offline == "dedicated" else _KINDS.get(pattern.type, "concurrency")
     named = re.fullmatch(r"(?:r|point_)(\d+)", folder.name)
-    levels = [pattern and pattern.target_concurrency, disclosure.concurrency, named and int(named[1])]
+    levels = [pattern.target_concurrency, disclosure.concurrency, named and int(named[1])]
     region = disclosure.region and disclosure.region.replace("_throughput", "_concurrency")
     point: Point = {
         "kind": kind,
@@ -132,7 +131,7 @@ def _count_problems(point: Point, asked: int | None) -> Iterator[str]:
     if asked and requests["issued"] < asked:
         yield f"Only {requests['issued']:,} of the {asked:,} requests asked for were issued: the run was stopped."
     if requests["succeeded"] and not point["output_tokens"]:
-        yield "There are no token counts: the client had no tokenizer."
+        yield "There are no token counts. --tokenizer makes them from the events."
     if not requests["issued"] and not point["problems"]:
         yield "No request was issued."
 
