@@ -30,7 +30,9 @@ def show_results(path: Path, tokenizer: str | None, *, as_json: bool) -> int:
         terminal.print_table(table.COLUMNS, map(table.row, curve), left=["Region"])
         for lead, field in (("Invalid: ", "problems"), ("Note: ", "notes")):
             for line in dict.fromkeys(line for point in curve for line in point[field]):
-                concerned = [os.path.basename(point["path"]) for point in curve if line in point[field]]
-                terminal.print_item(line if len(concerned) == len(curve) else f"{', '.join(concerned)}: {line}", lead)
+                concerned = [str(point["concurrency"] or point["path"]) for point in curve if line in point[field]]
+                terminal.print_item(
+                    line if len(concerned) == len(curve) else f"At {', '.join(concerned)}: {line}", lead
+                )
     print("Valid." if valid else "Not valid.")
     return 0 if valid else 1

@@ -9,10 +9,11 @@ from msgspec import Struct
 from paretopack.analysis.tokens import TokenCounter
 from paretopack.bundle.package import SUMMARY_FILE
 from paretopack.bundle.verify import Verdict, check_contents
-from paretopack.errors import InputError
+from paretopack.errors import InputError, ParetopackError
 from paretopack.inspection import documents
 from paretopack.inspection.point import EVENTS_FILE, Point, inspect_point
 from paretopack.submission import summary as own
+from paretopack.submission.curve import Finding
 
 
 class _Requests(Struct):
@@ -41,6 +42,7 @@ class _Summary(Struct):
     format: int
     simulated: bool
     points: list[_Point]
+    findings: list[Finding]
 
 
 def inspect_path(path: Path, counter: TokenCounter | None) -> list[Point]:
@@ -50,7 +52,9 @@ def inspect_path(path: Path, counter: TokenCounter | None) -> list[Point]:
     if not path.is_dir():
         raise InputError(f"There is no file or folder {path}.")
     if (path / "runs").is_dir() and (path / "work").is_dir() and not (path / "latest").exists():
-        raise InputError(f"{path} has no `latest`: its last run has not finished. `paretopack plan` tells why.")
+        raise ParetopackError(
+            f"{path} has no `latest`: its last run failed or has not ended. `paretopack plan` tells why."
+        )
     for folder in (path, path / "latest"):
         if (folder / SUMMARY_FILE).is_file():
             return _summary_points(documents.read_json(folder / SUMMARY_FILE), folder, [])
@@ -88,13 +92,17 @@ def _bundle_points(bundle: Path) -> list[Point]:
 
 
 def _summary_points(summary: Any, source: Path, problems: list[str]) -> list[Point]:
-    if documents.convert(summary, _Summary, f"The summary in {source}").format != own.FORMAT:
+    checked = documents.convert(summary, _Summary, f"The summary in {source}")
+    if checked.format != own.FORMAT:
         raise InputError(f"{source} has format {summary['format']}, which needs a newer paretopack.")
-    added = {
-        "path": ".",
-        "simulated": summary["simulated"],
-        "valid": not problems,
-        "problems": problems,
-        "notes": ["The figures are those of summary.json. `paretopack verify` checks who signed a bundle."],
-    }
-    return [point | added for point in summary["points"]]
+    points = []
+    for point in summary["points"]:
+        warnings = [
+            f.message for f in checked.findings if f.source == "paretopack" and point["concurrency"] in f.points
+        ]
+        if point["requests"]["failed"]:
+            warnings.append("The submitter's max_error_rate allowed the failures.")
+        notes = [*warnings, "The figures are those of summary.json. `paretopack verify` checks who signed a bundle."]
+        verdict = {"valid": not problems, "problems": problems, "notes": notes}
+        points.append(point | {"path": ".", "simulated": checked.simulated} | verdict)
+    return points

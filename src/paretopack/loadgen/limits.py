@@ -6,7 +6,7 @@ import resource
 import sys
 from pathlib import Path
 
-_SPARE_FILES = 64
+SPARE_FILES = 64
 _STREAMS_PER_WORKER = 256
 _MOST_FILES = 1 << 20
 
@@ -21,7 +21,7 @@ def raise_open_files() -> int:
 
 
 def streams_per_worker() -> int:
-    return max(raise_open_files() - _SPARE_FILES, 1)
+    return max(raise_open_files() - SPARE_FILES, 1)
 
 
 def usable_cores() -> int:

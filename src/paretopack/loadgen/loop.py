@@ -228,7 +228,10 @@ class Loop:
         except BlockingIOError:
             return
         except OSError as error:
-            self._fail(connection, _broken(error))
+            cause, message = _broken(error)
+            if connection.was_idle and not connection.head:
+                message += "; no byte had come, so the server may have closed it without saying `Connection: close`"
+            self._fail(connection, (cause, message))
             return
         exchange = connection.exchange
         if exchange is None:

@@ -45,8 +45,9 @@ def check_sockets(plan: Plan) -> Iterator[str]:
     workers, each = workers_for(plan.config, highest), limits.streams_per_worker()
     if workers * each < highest:
         yield (
-            f"Concurrency {highest:,} needs an open file for each stream, and a worker may hold {each:,}. "
-            "Raise the limit (`ulimit -Hn`), or client.workers."
+            f"Concurrency {highest:,} needs an open file for each stream, and a process may hold "
+            f"{limits.raise_open_files():,}. Raise the hard limit on open files to "
+            f"{-(-highest // workers) + limits.SPARE_FILES:,}, or raise client.workers from {workers}."
         )
     ports = limits.local_ports()
     if ports is not None and highest > ports * len(plan.config.endpoint.url):

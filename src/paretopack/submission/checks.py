@@ -111,10 +111,12 @@ def point_warnings(measured: MeasuredPoint) -> Iterator[tuple[str, str, str | No
     slack = _USAGE_TOLERANCE * usage.our_tokens
     if not -slack <= usage.server_tokens - usage.our_tokens <= slack + usage.requests:
         message = f"The server counts {usage.server_tokens:,} output tokens, the tokenizer {usage.our_tokens:,}."
+        if usage.requests < figures.succeeded:
+            message += f" That is over the {count(usage.requests, 'request')} for which the server gave a count."
         yield "usage-disagrees", message, "The tokenizer's count is published. Check that it is this model's."
     if figures.counted_plain:
         message = (
-            f"The chat template drops the reasoning or tool calls of {count(figures.counted_plain, 'response')}, "
-            "so that text was counted plain. The reference client would count none of it."
+            f"No chat template renders the reasoning or tool calls of {count(figures.counted_plain, 'response')}, "
+            "so that text was counted plain. The reference client may count it otherwise."
         )
         yield "counted-plain", message, None
