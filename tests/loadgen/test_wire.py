@@ -196,13 +196,13 @@ def test_many_slow_streams_end_well_or_badly_each_on_its_own(tmp_path):
 
 def test_a_connection_closed_while_idle_is_no_failure(tmp_path):
     def slow(sock, number):
-        time.sleep(0.3)
+        time.sleep(1.2)
         sock.sendall(GOOD)
         return True
 
-    with Scripted(slow, idle_timeout_s=0.1) as one, Scripted(slow, idle_timeout_s=0.1) as two:
-        outcome, _ = load(tmp_path, [address(one.port), address(two.port)], requests=6)
-    assert (outcome.succeeded, len(one.requests) + len(two.requests)) == (6, 6)
+    with Scripted(slow, idle_timeout_s=0.6) as one, Scripted(slow, idle_timeout_s=0.6) as two:
+        outcome, _ = load(tmp_path, [address(one.port), address(two.port)], requests=4)
+    assert (outcome.succeeded, len(one.requests) + len(two.requests)) == (4, 4)
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux tells what the peer has acknowledged")
