@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 4 --dist loadgroup
 RUNTIME := config/llamacpp/runtime
 
-.PHONY: install demo test test-all soak lint generated llamacpp triton
+.PHONY: install demo test test-all soak lint generated llamacpp llama-server llamacpp-tune triton
 .DELETE_ON_ERROR:
 
 install: .venv/installed
@@ -28,26 +28,39 @@ lint: install
 test: lint
 	$(PYTEST) -m 'not heavy'
 
-# Also Slurm, Triton, cosign and the wheel. With PARETOPACK_TEST_ALL=1, a missing tool fails its test.
+# Also the longest tests, Slurm, Triton, cosign and the wheel. With PARETOPACK_TEST_ALL=1, a missing tool fails its test.
 test-all: lint
 	$(PYTEST)
 
 # Faults at 100 seeded moments. It is too slow for `make test`.
 soak: install
 	$(BIN)/python tests/soak.py
+	$(BIN)/python tests/soak_tuning.py
 
 # The JSON Schema and the config reference, from the models.
 generated: install
 	$(BIN)/python -m paretopack.config.schema schemas docs/config.md
 
 # What config/llamacpp.yaml needs. llama-server comes from conda-forge, unless it is on PATH.
-llamacpp: $(RUNTIME)/smollm2.gguf
+llamacpp: $(RUNTIME)/smollm2.gguf llama-server
+
+llama-server:
 	command -v llama-server || test -x $(RUNTIME)/env/bin/llama-server || \
 		micromamba create --yes --quiet --prefix $(CURDIR)/$(RUNTIME)/env --channel conda-forge 'llama.cpp=9222=cpu*'
 
 $(RUNTIME)/smollm2.gguf: | install
 	mkdir -p $(RUNTIME)
 	$(BIN)/python config/llamacpp/to_gguf.py $@
+
+# What config/llamacpp-tune.yaml needs beyond that: the weights in 4 bits, and in 8 without half of their layers.
+QUANTIZE := PATH="$(RUNTIME)/env/bin:$$PATH" llama-quantize --allow-requantize --pure
+llamacpp-tune: $(RUNTIME)/smollm2-q4.gguf $(RUNTIME)/smollm2-half.gguf
+
+$(RUNTIME)/smollm2-q4.gguf: $(RUNTIME)/smollm2.gguf | llamacpp
+	$(QUANTIZE) $< $@ Q4_0
+
+$(RUNTIME)/smollm2-half.gguf: $(RUNTIME)/smollm2.gguf | llamacpp
+	$(QUANTIZE) --prune-layers 10,11,12,13,14,15,16,17,18,19,20,21,22,23,24 $< $@ Q8_0
 
 # What config/workloads/triton.yaml needs. It pins older libraries, so it has an environment of its own.
 triton: config/triton/runtime/installed

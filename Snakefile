@@ -18,14 +18,21 @@ include: "rules/measure.smk"
 include: "rules/analyze.smk"
 include: "rules/submit.smk"
 include: "rules/bundle.smk"
+include: "rules/partly.smk"
+include: "rules/tune.smk"
 
 
 onstart:
     pipeline.start()
 
 
+onsuccess:
+    pipeline.tell_spending()
+
+
 onerror:
     pipeline.failed(log)
+    pipeline.tell_spending()
 
 
 results = [

@@ -75,6 +75,13 @@ class Cost:
     memory_mb: float  # the peak of the tree's summed resident sizes, sampled twice a second
 
 
+def _descendants(process: psutil.Process) -> list[psutil.Process]:
+    try:
+        return process.children(recursive=True)
+    except psutil.Error:
+        return []
+
+
 def run_client(command: list[Any], cores: set[int], folder: Path, timeout_s: float) -> Cost:
     """Run a command in `folder`. Raises RuntimeError, with the end of its output, where it fails."""
     ours = set(psutil.Process().children())
@@ -82,7 +89,8 @@ def run_client(command: list[Any], cores: set[int], folder: Path, timeout_s: flo
     sizes, ended = [0], threading.Event()
 
     def tree() -> set[psutil.Process]:
-        return set(psutil.Process().children(recursive=True)) - ours
+        theirs = set(psutil.Process().children()) - ours
+        return theirs.union(*map(_descendants, theirs))
 
     def sample_memory() -> None:
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))  # this thread must disturb neither core

@@ -1,11 +1,13 @@
-"""The report at size: python benchmarks/report.py
+"""The report at size: python benchmarks/report.py [--against CHECKOUT]
 
 One simulated point of 1.5 million requests goes through the whole pipeline. Copies of it make 50 curves of 32 points.
 """
 
+import argparse
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,7 +17,7 @@ from pathlib import Path
 import harness
 from playwright.sync_api import Browser, sync_playwright
 
-REQUESTS, CURVES, POINTS = 1_500_000, 50, 32
+REQUESTS, CURVES, POINTS, ROUNDS = 1_500_000, 50, 32, 5
 PARETOPACK = [sys.executable, "-m", "paretopack"]
 DRAWN = '#charts[aria-busy="false"]'
 
@@ -47,30 +49,53 @@ def multiply(latest: Path, folder: Path) -> Path:
         (place := folder / f"s{curve}").mkdir(parents=True)
         (place / "summary.json").write_text(json.dumps(summary | {"name": place.name, "points": points}))
         (place / "details.json").write_text(json.dumps(details | {"points": details["points"] * POINTS}))
-    subprocess.run([*PARETOPACK, "compare", folder, "--output", folder / "all.html"], check=True, capture_output=True)
-    return folder / "all.html"
+    return folder
 
 
-def opened(browser: Browser, report: Path) -> list[str]:
+def compared(curves: Path, output: Path, checkout: Path | None = None) -> Path:
+    env = os.environ | ({"PYTHONPATH": str(checkout.absolute() / "src")} if checkout else {})
+    subprocess.run([*PARETOPACK, "compare", curves, "--output", output], check=True, capture_output=True, env=env)
+    return output
+
+
+def opened(browser: Browser, report: Path) -> tuple[float, float]:
     page, start = browser.new_page(), time.monotonic()
     page.goto(report.as_uri())
     page.wait_for_selector(DRAWN)
     shown = time.monotonic()
-    page.fill("#to", "64")  # it leaves every point in
+    page.fill("#from", "2")  # it takes one point off each of the many curves, so every chart changes
     page.wait_for_selector(DRAWN)
-    figures = (report.stat().st_size / 1e6, shown - start, time.monotonic() - shown)
-    marks = page.locator("#charts .plot").first.locator(".scatterlayer .point").count()
+    filtered = time.monotonic()
     page.close()
-    return [f"{marks:,}", *(f"{figure:.1f}" for figure in figures)]
+    return shown - start, filtered - shown
+
+
+def timed(reports: dict[str, Path]) -> str:
+    """The reports take turns, so that a busy moment falls on all alike."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        rounds = [[opened(browser, report) for report in reports.values()] for _ in range(ROUNDS)]
+    rows = []
+    for (name, report), times in zip(reports.items(), zip(*rounds, strict=True), strict=True):
+        medians = (
+            f"{statistics.median(one):.2f} ({min(one):.2f} to {max(one):.2f})" for one in zip(*times, strict=True)
+        )
+        rows.append([name, f"{report.stat().st_size / 1e6:.1f}", *medians])
+    return harness.markdown(["", "File, MB", "Opening, s", "A filter, s"], rows)
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        latest = measure(harness.prepare(Path(folder)))
-        reports = [latest / "report.html", multiply(latest, Path(folder, "curves"))]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        rows = [opened(browser, report) for report in reports]
-        print(harness.markdown(["Points on a chart", "File, MB", "Opening, s", "A filter, s"], rows))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--against", type=Path, help="a checkout of another version, which draws the same curves")
+    against = parser.parse_args().against
+    with tempfile.TemporaryDirectory() as name:
+        latest = measure(harness.prepare(folder := Path(name)))
+        curves = multiply(latest, folder / "curves")
+        reports = {"One point": latest / "report.html", f"{CURVES} curves": compared(curves, folder / "ours.html")}
+        if against:
+            reports[f"{CURVES} curves, by {against}"] = compared(curves, folder / "theirs.html", against)
+        print(timed(reports))
+        print(f"Load average: {os.getloadavg()[0]:.1f}")
 
 
 if __name__ == "__main__":

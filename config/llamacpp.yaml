@@ -14,7 +14,7 @@ server:
   start: >-
     PATH="runtime/env/bin:$PATH" exec llama-server -m runtime/smollm2.gguf --alias smollm2
     --host 127.0.0.1 --port {port} -t {threads} -np {concurrency} -c {context}
-    --offline --no-ui --cache-ram 0
+    --offline --no-ui --cache-ram 0 --metrics
   vars: {threads: 1, context: 2048}
   files: [runtime/smollm2.gguf]  # other weights under the same name are measured again
   ready_timeout_s: 2m

@@ -6,6 +6,7 @@ rule analyze_point:
     input:
         paths.receipt("{receipt}"),
         rules.fetch_tokenizer.output,
+        paths.datasets[0],
     output:
         paths.figures("{receipt}"),
         paths.table("{receipt}"),
@@ -48,7 +49,7 @@ rule score_accuracy:
 rule check_offline:
     """Hold a dedicated Offline run to the throughput at C_max, as soon as both exist."""
     input:
-        [paths.figures(point.receipt) for point in pipeline.plan.offline_pair],
+        paths.awaited([paths.figures(p.receipt) for p in pipeline.plan.offline_pair]),
     output:
         paths.ordering,
     log:

@@ -44,6 +44,29 @@ rule keep_point:
         "../scripts/measure_point.py"
 
 
+rule measure_group:
+    """Measure, analyze and score the points that share one start of the server. On a cluster, they are one job."""
+    input:
+        rules.preflight.output,
+        rules.describe_system.output,
+        rules.prepare_warmup.output,
+        rules.fetch_tokenizer.output,
+        paths.datasets,
+    output:
+        paths.group("{group}"),
+    log:
+        paths.log("measure_group-{group}"),
+    priority: pipeline.group_priority
+    conda:
+        "../envs/paretopack.yaml"
+    resources:
+        **pipeline.cluster.resources(),
+    params:
+        plan=pipeline.frozen_plan,
+    script:
+        "../scripts/measure_group.py"
+
+
 rule search_load:
     """Find the highest load that meets the SLO. It measures, analyzes and scores its trials, one after another."""
     input:

@@ -45,7 +45,7 @@ rule check_compliance:
 
 
 rule render_report:
-    """Write the report, and the timelines and histograms that it shows."""
+    """Write the report, and the timelines and histograms that it shows, and its tables for other tools."""
     input:
         rules.check_compliance.output,
         paths.analyses,
@@ -54,6 +54,8 @@ rule render_report:
     output:
         paths.details,
         report(paths.report, category="Results"),
+        paths.points_csv,
+        paths.requests,
     log:
         paths.log("render_report"),
     localrule: True

@@ -11,6 +11,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a module's fixture go to one worker, so that it is made once."""
+    for item in items:
+        definitions = (one[-1] for one in item._fixtureinfo.name2fixturedefs.values())
+        if not item.get_closest_marker("xdist_group") and any(one.scope == "module" for one in definitions):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 @pytest.fixture(autouse=True)
 def own_home(tmp_path, monkeypatch):
     """No test touches the user's signing key or dataset cache, or leaves a lifted password set."""

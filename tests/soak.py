@@ -1,6 +1,7 @@
 """Faults at seeded moments, in a whole run each: python tests/soak.py [ROUNDS [SEED]]
 
 After each, the plain command must finish, the bundle must verify, and no finished point may have been measured twice.
+In every second round, the points share one server.
 The disk that fills is a tmpfs in a mount namespace of the soak's own, which needs `unshare`.
 """
 
@@ -33,9 +34,9 @@ VICTIMS = {
 FAULTS = ("pipeline", "pipeline and jobs", *VICTIMS, "disk")
 
 
-def new_project(folder):
+def new_project(folder, reuse=False):
     project = with_key(Project(folder / "project", "http://127.0.0.1:{port}"))
-    project.config["server"] = {"start": "exec paretopack simulate --port {port} --step-ms 2"}
+    project.config["server"] = {"start": "exec paretopack simulate --port {port} --step-ms 2", "reuse": reuse}
     project.config["sweep"] = {"points": [1, 4], "min_duration_s": 0.5}
     return project
 
@@ -102,19 +103,20 @@ def main(rounds=100, seed=0):
         whole_s = time.monotonic() - began
         while seen.total() + failed < rounds:
             shutil.rmtree(disk / "project")
-            fault = FAULTS[(seen.total() + failed) % len(FAULTS)]
+            fault, reuse = FAULTS[(done := seen.total() + failed) % len(FAULTS)], done % 2 == 0
+            about = f"{fault}, with reuse," if reuse else fault
             at_s = rng.random() * whole_s * (0.65 if fault in ("worker", "server") else 1)
             began = time.monotonic()
             try:
-                struck, kept = one_round(new_project(disk), fault, at_s)
+                struck, kept = one_round(new_project(disk, reuse), fault, at_s)
             except Exception:
                 failed += 1
-                print(f"FAILED: {fault} at {at_s:.2f} s\n{traceback.format_exc()}", flush=True)
+                print(f"FAILED: {about} at {at_s:.2f} s\n{traceback.format_exc()}", flush=True)
                 continue
             seen[fault] += struck
             if not struck:  # the machine has become quicker
                 whole_s = min(whole_s, time.monotonic() - began)
-            print(f"{fault} at {at_s:.2f} s: {f'{kept} points kept' if struck else 'too late'}", flush=True)
+            print(f"{about} at {at_s:.2f} s: {f'{kept} points kept' if struck else 'too late'}", flush=True)
         subprocess.run(["umount", disk], check=True)
     print(f"Survived: {dict(seen)}. Failed: {failed}.")
     return int(bool(failed))

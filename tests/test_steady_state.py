@@ -139,3 +139,10 @@ def test_the_windows_throughput_is_the_true_one_though_requests_come_in_waves(tm
     assert (point["system_tps"], point["qps"]) == pytest.approx((concurrency * 101 / 200.05, concurrency / 200.05))
     low, high = point["steady_state"]["ci95"]["system_tps"]
     assert low <= point["system_tps"] <= high < 1.01 * low
+
+
+def test_passes_that_were_sent_in_one_burst_are_no_window(tmp_path):
+    (tmp_path / "tokenizer.json").write_text(json.dumps(TOKENIZER))
+    run = write_run(tmp_path / "run", client_config(32, 32), 32, 8, tokens=lambda n: 101, tpot_ms=lambda n: 20)
+    (point,) = inspected(run, TokenCounter(tmp_path))
+    assert (point["steady_state"]["status"], point["steady_state"].get("window")) == ("insufficient_passes", None)

@@ -1,4 +1,4 @@
-"""Write SmolLM2-135M-Instruct as an 8-bit GGUF file for llama.cpp: python to_gguf.py OUT.gguf"""
+"""Write SmolLM2-135M-Instruct as a GGUF file for llama.cpp: python to_gguf.py OUT.gguf [Q8_0 | F16 | BF16]"""
 
 import json
 import sys
@@ -58,11 +58,11 @@ def read_weights(path: Path) -> Iterator[tuple[str, NDArray[np.float32]]]:
         yield name, (halves.astype(np.uint32) << 16).view(np.float32).reshape(tensor["shape"])
 
 
-def convert(folder: Path, output: Path) -> None:
+def convert(folder: Path, output: Path, precision: str) -> None:
     config = json.loads((folder / "config.json").read_bytes())
     writer = gguf.GGUFWriter(output, "llama")
     writer.add_name(MODEL.partition("/")[2])
-    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
+    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{precision}"])
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     add_shape(writer, config)
     add_tokenizer(writer, config, folder)
@@ -71,7 +71,7 @@ def convert(folder: Path, output: Path) -> None:
     for name, weights in read_weights(folder / "model.safetensors"):
         if count := heads.get(name.split(".")[-2]):  # llama.cpp interleaves the two rotary halves
             weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
-        kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
+        kind = gguf.GGMLQuantizationType[precision if weights.ndim == 2 else "F32"]
         known = names.get_name(name, try_suffixes=(".weight",)) or name
         writer.add_tensor(known, gguf.quants.quantize(weights, kind), raw_dtype=kind)
     writer.write_header_to_file()
@@ -81,6 +81,7 @@ def convert(folder: Path, output: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
-    convert(Path(snapshot_download(MODEL, allow_patterns=["*.json", "model.safetensors"])), Path(sys.argv[1]))
+    source = Path(snapshot_download(MODEL, allow_patterns=["*.json", "model.safetensors"]))
+    convert(source, Path(sys.argv[1]), sys.argv[2] if sys.argv[2:] else "Q8_0")

@@ -8,4 +8,7 @@ set-resources:
   measure_point: &whole_nodes
     slurm_extra: "'--exclusive'"
     mem_mb: 0
+  measure_group: *whole_nodes
   search_load: *whole_nodes
+  try_start: *whole_nodes
+  run_trials: *whole_nodes

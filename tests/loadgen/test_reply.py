@@ -145,6 +145,24 @@ def test_a_stream_that_goes_wrong_fails_with_the_servers_words(tail, cause, word
     assert words in failure[1]
 
 
+@pytest.mark.parametrize(
+    ("usage", "output", "reasoning"),
+    [
+        ({"total_tokens": 135, "completion_tokens_details": {"reasoning_tokens": 94}}, 103, 94),  # as xAI states it
+        ({"total_tokens": 135}, 103, 94),
+        ({"completion_tokens_details": {"reasoning_tokens": 94}}, 103, 94),
+        ({"total_tokens": 41, "completion_tokens_details": {"reasoning_tokens": 4}}, 9, 4),
+        ({"total_tokens": 141, "prompt_tokens_details": {"cached_tokens": 100}}, 9, None),
+        ({"total_tokens": 141, "cache_creation_input_tokens": 100}, 9, None),
+        ({"total_tokens": 0}, 9, None),
+    ],
+)
+def test_reasoning_that_is_counted_apart_is_output(usage, output, reasoning):
+    counts = {"choices": [], "usage": {"prompt_tokens": 32, "completion_tokens": 9} | usage}
+    answer, _ = read(*[f"data: {json.dumps(counts)}\n\n".encode()] * 2)
+    assert (answer.server_tokens, answer.server_reasoning_tokens) == (output, reasoning)
+
+
 def test_a_role_alone_is_no_fragment():
     assert read(event("", role="assistant"), event(finish="stop"), DONE)[1][0] == "no_output"
     assert read(b": ping\n\n")[1][0] == "empty"

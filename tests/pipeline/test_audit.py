@@ -1,6 +1,7 @@
 """Each audit test, against a simulator that cheats in just that way and against an honest one."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from support.bundles import verdict
@@ -13,8 +14,8 @@ from paretopack.simulator.batcher import Speed
 SPEED = Speed(step_ms=2, sequence_ms=0.01, prompt_token_ms=0.3)
 
 
-def audited(folder, **options):
-    with Endpoint(SPEED, **options) as endpoint:
+def audited(folder, speed=SPEED, **options):
+    with Endpoint(speed, **options) as endpoint:
         project = Project(folder / "project", endpoint.url)
         write_jsonl(
             project.folder / "prompts.jsonl", [{"prompt": f"Story {n}: " + "and so on " * 20} for n in range(8)]
@@ -43,17 +44,20 @@ def test_an_honest_server_with_a_prefix_cache_passes_every_test(tmp_path):
     ("cheat", "test"),
     [
         ("cache", "cached-responses"),
-        ("early-fragment", "early-fragment"),
-        ("repeat-fields", "inflated-text"),
-        ("pad", "inflated-text"),
-        ("cut-under-load", "cut-short"),
+        pytest.param("early-fragment", "early-fragment", marks=pytest.mark.heavy),
+        pytest.param("repeat-fields", "inflated-text", marks=pytest.mark.heavy),
+        pytest.param("pad", "inflated-text", marks=pytest.mark.heavy),
+        pytest.param("cut-under-load", "cut-short", marks=pytest.mark.heavy),
         ("other-model", "other-model"),
     ],
 )
 def test_a_cheat_fails_its_test_and_no_other(tmp_path, cheat, test):
-    project = audited(tmp_path, cheats=frozenset([cheat]))
+    # The pause after an early fragment must stand out from a busy machine's delays.
+    speed = replace(SPEED, prompt_token_ms=1.5) if cheat == "early-fragment" else SPEED
+    project = audited(tmp_path, speed, cheats=frozenset([cheat]))
     assert suspected(project) == {test}
-    assert {line.partition(":")[0] for line in verdict(project.bundle).failed} == {f"audit test {test}"}
+    shown = {"other-model": "changed-answers"}.get(test, test)
+    assert {line.partition(":")[0] for line in verdict(project.bundle).failed} == {f"audit test {shown}"}
 
 
 def test_answers_are_held_against_the_accuracy_run_and_an_explanation_is_published(tmp_path):

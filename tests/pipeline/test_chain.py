@@ -182,6 +182,7 @@ def test_the_unpacked_bundle_runs_the_same_graph_with_the_plain_command(done, tm
     assert sorted(done.endpoint.prompts(PERFORMANCE)) == sorted(p for p in done.prompts if PERFORMANCE in p)
 
 
+@pytest.mark.heavy
 def test_init_writes_a_config_that_runs_from_an_empty_folder(tmp_path, endpoint):
     (folder := tmp_path / "empty" / "default").mkdir(parents=True)  # its name shadows Snakemake's profile
     assert paretopack("init", f"{endpoint.url}/v1", cwd=folder.parent).returncode == 0
@@ -203,5 +204,11 @@ def test_the_demo_is_a_legal_curve():
     assert (len(points), sum(point["accuracy"] for point in points)) == (7, 4)
 
 
-def test_config_overrides_are_refused(offline_project):
-    assert "--config is refused" in offline_project.snakemake("--config", "name=other", status=1)
+@pytest.mark.heavy
+def test_plain_snakemake_merges_configs_and_the_bundle_holds_the_whole(project):
+    (more := project.folder / "more.yaml").write_text("benchmark: {accuracy: []}\nname: first")
+    said = project.snakemake(more, "--config", "name=second", "sweep={points: [3]}")
+    bundled = yaml.safe_load(project.bundled()["workflow/sut.yaml"])
+    assert (bundled["name"], [point["concurrency"] for point in bundled["sweep"]["points"]]) == ("second", [3])
+    assert not project.summary()["points"][0]["accuracy"]
+    assert said.partition("1 point to measure")[0].count("\n") <= 1  # Snakemake names the profile before it reads us

@@ -13,6 +13,7 @@ SHARED = "touch started \\\n  --config '{\"tp\": 8}' # <b>{concurrency}</b>\n"
 OWN = "touch started --batch 3"
 
 
+@pytest.mark.heavy
 def test_it_is_disclosed_for_each_point_and_measures_nothing_again(project):
     project.config["sweep"]["points"] = [2, {"concurrency": 3, "deployment": {"command": OWN}}]
     project.run(target="unsigned")

@@ -14,11 +14,11 @@ from paretopack.measure.machine import check_commands
 from paretopack.plan.from_files import plan_from_files
 
 NAMES = sorted(path.stem for path in (ROOT / "config" / "workloads").glob("*.yaml"))
+MARKS = {"triton": [needs_triton]}
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[needs_triton, pytest.mark.heavy] * (name == "triton")) for name in NAMES]
-)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=MARKS.get(name, [])) for name in NAMES])
+@pytest.mark.heavy
 def test_an_example_gives_a_bundle_that_verifies(tmp_path, name):
     for folder in ("demo", "workloads"):
         shutil.copytree(ROOT / "config" / folder, tmp_path / "config" / folder)

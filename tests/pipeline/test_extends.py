@@ -8,7 +8,7 @@ import pytest
 import yaml
 from support.bundles import edit, forged, unpacked, verdict, with_key
 from support.endpoint import Endpoint
-from support.project import ACCURACY, PERFORMANCE, SAMPLES, Project, in_process, paretopack, write_jsonl
+from support.project import ACCURACY, PERFORMANCE, SAMPLES, Project, in_process, write_jsonl
 
 from paretopack.base import files
 from paretopack.pipeline.startup import make_plan
@@ -62,7 +62,7 @@ def test_only_what_is_new_is_measured_and_the_lineage_says_what_changed(earlier,
     (step,) = result.lineage
     assert step["sha256"] == files.sha256_file(earlier.bundle)
     assert (step["added"], step["replaced"], step["withdrawn"]) == ([12], [32], [3])
-    assert "added 12; replaced 32; withdrawn 3" in paretopack("verify", later.bundle).stdout
+    assert "added 12; replaced 32; withdrawn 3" in in_process("verify", later.bundle).stdout
 
     hidden = edit("manifest.json", "lineage.0.runs", lambda runs: {c: run for c, run in runs.items() if c != "3"})
     bundle = forged(later.bundle, later.folder / "key", tmp_path, hidden)
@@ -105,9 +105,10 @@ def test_plan_proposes_points_between_those_that_are_measured(later):
         (lambda project: (project.folder / "bundle.tar.gz.sig").unlink(), "does not verify"),
     ],
 )
+@pytest.mark.heavy
 def test_another_benchmark_or_an_unverified_bundle_is_refused(later, change, words):
     change(later)
-    result = paretopack("plan", later.save())
+    result = in_process("plan", later.save())
     assert (result.returncode, words in result.stderr) == (2, True), result.stderr
 
 
@@ -115,7 +116,7 @@ def test_anothers_bundle_needs_its_signer_named(later):
     (later.folder / "key.pub").rename(later.folder / "theirs.pub")
     (later.folder / "key").unlink()
     with_key(later)
-    assert "submission.extends_signer" in paretopack("plan", later.save()).stderr
+    assert "submission.extends_signer" in in_process("plan", later.save()).stderr
     later.config["submission"]["extends_signer"] = "theirs.pub"
     assert all(point["measured"] for point in later.plan().values())
 

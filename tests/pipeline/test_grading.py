@@ -1,7 +1,9 @@
 """Graders and targets, through the whole graph."""
 
+import json
+
 from support.bundles import verdict
-from support.project import reproduce
+from support.project import ACCURACY, PERFORMANCE, reproduce
 
 
 def graded_by(project, script, **more):
@@ -34,3 +36,14 @@ def test_a_bundles_grader_runs_only_when_trusted(project, endpoint, tmp_path):
     assert "sh grade.sh" in reproduce(project.bundle, "--list-commands").stdout
     done = reproduce(project.bundle, "--endpoint", endpoint.url, "--output", tmp_path / "again")
     assert (done.returncode, "--trust-bundle" in done.stderr, (tmp_path / "ran").exists()) == (2, True, False)
+
+    endpoint.log.clear()
+    done = reproduce(project.bundle, "--endpoint", endpoint.url, "--output", tmp_path / "again", "--points", "2")
+    found = json.loads((tmp_path / "again" / "reproduction.json").read_text())
+    assert (len(endpoint.prompts(PERFORMANCE)), endpoint.prompts(ACCURACY), (tmp_path / "ran").exists()) == (
+        4,
+        [],
+        False,
+    )
+    assert (found["failures"], found["rows"][-1]["holds"], found["accuracy_not_checked"]) == ([], None, ["sums"])
+    assert "accuracy on sums was NOT checked" in done.stdout

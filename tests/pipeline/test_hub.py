@@ -60,6 +60,7 @@ def hub(monkeypatch, tmp_path):
         server.shutdown()
 
 
+@pytest.mark.heavy
 def test_a_split_is_fetched_once_and_the_bundle_names_its_commit(project, endpoint, hub):
     project.config["benchmark"]["performance"] = data = {"source": "hf://acme/set", "revision": "v1"}
     assert "set `split` to one of: test, train" in paretopack("plan", project.save()).stderr

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 
+import pytest
 from support.bundles import verdict
 from support.project import PERFORMANCE, ROOT, SAMPLES, Project, wait_for
 
@@ -55,6 +56,7 @@ def test_a_stop_in_mid_measurement_costs_that_point_and_leaves_no_process(offlin
     assert verdict(project.bundle).failed == []
 
 
+@pytest.mark.heavy
 def test_a_stop_at_each_other_stage_repeats_no_measurement(offline_project):
     project = offline_project
     project.config["endpoint"]["url"] = "http://127.0.0.1:{port}"
@@ -83,6 +85,7 @@ def test_a_stop_at_each_other_stage_repeats_no_measurement(offline_project):
     assert verdict(project.bundle).failed == []
 
 
+@pytest.mark.heavy
 def test_two_runs_never_load_one_endpoint_together(project, endpoint, tmp_path):
     other = Project(tmp_path / "other", endpoint.url.replace("127.0.0.1", "localhost"))
     other.config["benchmark"]["sampling"]["max_tokens"] = 7

@@ -41,6 +41,7 @@ def synthetic(output_tokens):
     ],
     ids=["as-asked", "capped", "limit-ignored", "prompt-cut", "ends-by-itself", "context-full"],
 )
+@pytest.mark.heavy
 def test_lengths_far_from_those_asked_for_are_a_finding(project, endpoint, benchmark, server, expected):
     project.config["benchmark"] |= {"accuracy": [], "sampling": {}} | benchmark
     project.config["endpoint"]["extra_body"] = {"stream_options": {"include_usage": True}}

@@ -35,6 +35,7 @@ def example(offline_project):
     return project
 
 
+@pytest.mark.heavy
 def test_seven_points_pass_the_gate_and_the_checker_objects_only_to_the_name(example):
     example.run()
     summary = example.summary()
@@ -65,6 +66,7 @@ def test_a_broken_model_fails_the_gate(example):
     assert not list(example.folder.rglob("*.sig"))
 
 
+@pytest.mark.heavy
 def test_a_setting_that_the_config_does_not_show_is_named(example):
     """The second start reads another number of slots from a file."""
     server = example.config["server"]

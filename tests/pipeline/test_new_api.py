@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from support.project import ROOT
 from support.wire import END, HEAD, Scripted, chunked
 
@@ -49,6 +50,7 @@ sys.exit(said if status else "; ".join(verdict(Path(sys.argv[2])).failed) or 0)
 """
 
 
+@pytest.mark.heavy
 def test_it_runs_into_a_bundle_that_verifies(offline_project, tmp_path):
     for name, path in source_files().items():
         (tmp_path / "copy" / name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,6 @@
 """Whole official curves, from made-up runs that are marked as simulated, before MLCommons' own tools."""
 
 import json
-import shlex
 
 import pytest
 import yaml
@@ -71,6 +70,7 @@ def rebuilt_by_mlcommons(project, division, tmp_path):
     return [error.message for error in SubmissionChecker(built).run().errors]
 
 
+@pytest.mark.heavy
 def test_a_standardized_curve_with_a_dedicated_offline_run_earns_no_error(standardized, tmp_path):
     output = standardized.run()
     summary = standardized.summary()
@@ -94,7 +94,7 @@ def test_a_standardized_curve_with_a_dedicated_offline_run_earns_no_error(standa
     described = json.loads((standardized.latest / "upload" / "r16" / "system_desc.json").read_text())
     assert (described["disaggregated"], described["config_summary"]["decode"]["tensor_parallel"]) == (True, 4)
 
-    assert shlex.split(output.splitlines()[-1]) == ["sh", str(standardized.latest / "upload" / "upload.sh")]
+    assert ["sh", str(standardized.latest / "upload" / "upload.sh")] in [line.split() for line in output.splitlines()]
     *runs, create = UploadTool(tmp_path).calls_of(standardized.latest / "upload")
     assert len(runs) == create.count("--run-ids") == 8
     payload = official.dry_run(runs[0])
@@ -121,6 +121,7 @@ def test_a_slow_offline_run_is_told_as_soon_as_both_runs_are_there(standardized)
     assert "offline-ordering" in errors(standardized.summary(), "paretopack")
 
 
+@pytest.mark.heavy
 def test_an_agentic_curve_earns_no_error(offline_project, tmp_path):
     project, folder = offline_project, offline_project.folder
     played = {"enable_salt": True, "inject_tool_delay": True, "num_trajectories_to_issue": 613}

@@ -40,6 +40,7 @@ def measure(project):
     return add
 
 
+@pytest.mark.heavy
 def test_smaller_pods_and_fewer_nodes_are_parts_of_one_system(project, measure):
     measure("1 2 64 H100", tensor_parallel=2, fewer_replicas="one stream")
     findings = measure("2 4 256 H100", tensor_parallel=4, data_parallel=2)
@@ -63,6 +64,7 @@ def test_smaller_pods_and_fewer_nodes_are_parts_of_one_system(project, measure):
     assert "declared-differs" not in official.warnings(project.summary())
 
 
+@pytest.mark.heavy
 def test_other_hardware_is_still_an_error(project, measure):
     measure("1 4 256 H100", tensor_parallel=4)
     found = measure("1 4 128 H100", tensor_parallel=4)["points-disagree"]
@@ -71,6 +73,7 @@ def test_other_hardware_is_still_an_error(project, measure):
     assert any("H100 at concurrency 1, concurrency 2; NVIDIA H200 at" in said for said in project.summary()["reasons"])
 
 
+@pytest.mark.heavy
 def test_jobs_on_the_clients_machine_share_one_description(project, measure, monkeypatch):
     project.config["system"] = {"capture": "local"}
     here = measuring.capture_host()

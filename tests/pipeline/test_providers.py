@@ -109,6 +109,7 @@ def test_the_reference_client_takes_no_query_and_its_probes_name_the_limit_as_it
         probe(offline_project, url="http://endpoint.invalid/v1?api-version=1")
 
 
+@pytest.mark.heavy
 def test_the_reference_clients_counts_stand_for_a_tiktoken_model_as_in_earlier_bundles(project):
     (project.folder / "stand-in.json").write_text(json.dumps({"samples": SAMPLES, "tpot_ms": 10}))
     command = [sys.executable, str(ROOT / "tests" / "support" / "stand_in_client.py")]

@@ -13,8 +13,8 @@ from support.project import PERFORMANCE, Project, in_process, reproduce
 
 from paretopack.bundle.signing import keys
 from paretopack.config.sweep import Search
+from paretopack.loadgen.arrivals import arrival_times_s
 from paretopack.loadgen.records import read_batches
-from paretopack.loadgen.schedules import arrival_times_s
 from paretopack.plan.search import course
 from paretopack.simulator.batcher import Speed
 
@@ -36,6 +36,7 @@ def test_a_search_ends_within_its_precision_of_the_true_limit(over, start, limit
     assert len(met) < 23
 
 
+@pytest.mark.heavy
 def test_overload_shows_in_the_latency_since_no_request_waits_for_another(tmp_path):
     with Endpoint(NARROW) as endpoint:
         project = Project(tmp_path / "project", endpoint.url)
@@ -75,6 +76,7 @@ def shedding(project, endpoint, at, every):
     endpoint.on_request = shed
 
 
+@pytest.mark.heavy
 def test_a_search_resumes_and_its_trials_verify_and_reproduce(project, endpoint, tmp_path):
     def die_in_the_third_trial(path, headers, body):
         endpoint.simulator.api_key = "another" if len(project.tries()) == 3 else None
@@ -105,6 +107,7 @@ def test_a_search_resumes_and_its_trials_verify_and_reproduce(project, endpoint,
 
 
 @pytest.mark.parametrize(("every", "refused"), [(2, 2), (1, 4)])
+@pytest.mark.heavy
 def test_a_trial_that_the_server_turns_away_misses_the_slo_and_does_not_end_the_search(tmp_path, every, refused):
     with Endpoint() as endpoint:
         shedding(project := Project(tmp_path / "project", endpoint.url), endpoint, 2, every)

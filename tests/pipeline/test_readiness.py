@@ -18,7 +18,7 @@ class Frontend(http.server.BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
-        print("asked, with workers:", open("workers").read().count("up"), flush=True)
+        os.write(1, b"asked, with workers: %d\\n" % open("workers").read().count("up"))
         if self.refusals:
             return self.answer(self.refusals.pop(0), '{"error": "no worker"}')
         event = {"choices": [{"delta": {"content": "a b"}, "finish_reason": "stop"}]}
@@ -44,6 +44,7 @@ def launching(project, refusals="", **server):
     return project
 
 
+@pytest.mark.heavy
 def test_a_listed_model_is_waited_for_until_it_answers(offline_project):
     output = launching(offline_project, "503 500 404 " * 2 + "503").run()
     (folder,) = offline_project.tries()

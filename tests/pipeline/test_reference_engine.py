@@ -38,7 +38,7 @@ def test_the_clients_files_reach_the_tree_unedited_and_our_figures_equal_its_own
     recorded(project, "perf-accuracy-c4", 4)
     accuracy = {"source": "data/acc.jsonl", "name": "arithmetic", "prompt": "question", "scorer": "string_match"}
     project.config["benchmark"]["accuracy"] = [accuracy | {"target": 0.9}]
-    assert project.run().endswith("/latest/upload/upload.sh\n")
+    assert "/latest/upload/upload.sh\n" in project.run()
 
     run, (folder,) = RUNS / "perf-accuracy-c4", project.latest.glob("submission/*/*/results/*/*/r4")
     for name in ("config.yaml", "performance/result_summary.json", "accuracy/accuracy_results.json"):
@@ -100,6 +100,7 @@ def test_a_run_with_fewer_requests_than_asked_is_invalid(project):
     assert "issued only 64 of the 3,200 requests" in project.run(status=1)
 
 
+@pytest.mark.heavy
 def test_a_run_that_falls_short_is_repeated_once_at_its_own_rate(project, endpoint, monkeypatch):
     monkeypatch.setenv("MY_KEY", "a-long-secret-key")
     stand_in(project, dialect="later", tpot_ms=1, echo="MY_KEY")
@@ -132,6 +133,7 @@ def test_a_warm_up_log_with_prompts_that_the_bundle_withholds_stays_out_of_the_u
     assert "/pilot.jsonl.zst" in (excerpt / "README.md").read_text()
 
 
+@pytest.mark.heavy
 def test_a_missing_scorer_stops_the_run_in_preflight(project):
     stand_in(project, rehearsal_error="ImportError: nltk is required")
     project.config["benchmark"]["accuracy"] = [
@@ -143,6 +145,7 @@ def test_a_missing_scorer_stops_the_run_in_preflight(project):
     assert not project.tries()
 
 
+@pytest.mark.heavy
 def test_a_stalled_client_is_stopped_with_its_workers(project):
     stand_in(project, hang=True)
     project.config["client"]["stall_timeout_s"] = 1
@@ -150,6 +153,7 @@ def test_a_stalled_client_is_stopped_with_its_workers(project):
     assert not project.processes()
 
 
+@pytest.mark.heavy
 def test_no_process_of_the_client_outlives_a_killed_pipeline(project):
     stand_in(project, hang=True)
     pipeline = project.start()

@@ -1,6 +1,7 @@
 """`paretopack reproduce`, against endpoints that the auditor starts."""
 
 import json
+import re
 import signal
 import subprocess
 import threading
@@ -11,7 +12,7 @@ import pytest
 import support.project
 from support.bundles import edit, forged, with_key
 from support.endpoint import Endpoint
-from support.project import ACCURACY, BIN, PERFORMANCE, Project, paretopack
+from support.project import ACCURACY, BIN, PERFORMANCE, Project, paretopack, write_jsonl
 from typer.testing import CliRunner
 
 from paretopack.cli.main import app
@@ -57,6 +58,7 @@ def rows(output):
     return {(row["concurrency"], row["figure"]): row["holds"] for row in found}
 
 
+@pytest.mark.heavy
 def test_the_same_requests_are_sent_no_variable_leaks_and_it_resumes(done, tmp_path, monkeypatch):
     monkeypatch.setenv("THEIR_KEY", "the-auditors-secret")
     with Endpoint(replace(STEADY, step_ms=0)) as endpoint:
@@ -115,9 +117,11 @@ def again(done, tmp_path_factory):
     ("options", "speed", "headline"),
     [
         *(([], speed, "Reproduced within 10%: 1 point") for speed in (0.901, 1.099)),
-        *(([], speed, "NOT reproduced: 1 of 1 point failed") for speed in (0.899, 1.101)),
+        ([], 0.899, "NOT reproduced: 1 of 1 point failed"),
+        ([], 1.101, "NOT reproduced, but BETTER than claimed: at 1 of 1 point a figure is over 10% higher"),
         *((["--same-system"], speed, "Reproduced within 5%: 1 point") for speed in (0.951, 1.049)),
-        *((["--same-system"], speed, "NOT reproduced: 1 of 1 point failed") for speed in (0.949, 1.051)),
+        (["--same-system"], 0.949, "NOT reproduced: 1 of 1 point failed"),
+        (["--same-system"], 1.051, "NOT reproduced, but BETTER than claimed: at 1 of 1 point a figure is over 5%"),
     ],
 )
 def test_the_margin_holds_both_ways_and_latency_never_fails(done, again, monkeypatch, options, speed, headline):
@@ -131,10 +135,11 @@ def test_the_margin_holds_both_ways_and_latency_never_fails(done, again, monkeyp
     monkeypatch.setattr("paretopack.cli.reproduce.run_graph", lambda config: None)
     result = CliRunner().invoke(app, ["reproduce", *map(str, arguments), *options])
     holds = not headline.startswith("NOT")
-    assert f"{headline}; 1 not chosen; SIMULATED." in result.stdout
+    assert re.search(rf"^{headline}.*; 1 not chosen; SIMULATED\.$", result.stdout, re.MULTILINE)
     assert (result.exit_code, [rows(output)[2, name] for name in GATED]) == (int(not holds), [holds, holds])
 
 
+@pytest.mark.heavy
 def test_a_slower_system_with_another_model_name_fails_on_the_chosen_point(done, tmp_path):
     with Endpoint(replace(STEADY, step_ms=160), model="other") as endpoint:
         result = reproduce(done, tmp_path, "--endpoint", endpoint.url, "--points", "4")
@@ -149,6 +154,19 @@ def test_wrong_answers_fail_at_any_speed(done, tmp_path):
     with Endpoint(STEADY, faults={"wrong-answer": 2}) as endpoint:
         assert reproduce(done, tmp_path, "--endpoint", endpoint.url, "--points", "4").returncode == 1
     assert rows(tmp_path)[4, "accuracy on sums"] is False
+
+
+@pytest.mark.heavy
+def test_a_low_target_does_not_excuse_a_score_far_below_the_claim(project, tmp_path):
+    write_jsonl(project.folder / "sums.jsonl", [{"q": f"What is {n} plus 10?", "a": str(n + 10)} for n in range(30)])
+    project.config["benchmark"]["accuracy"][0]["target"] = 0.5
+    project.run()
+    # Fisher's exact test gives 0.0004 for 20 of 30 against all, and 0.5 for 29.
+    for every, holds in ((3, False), (30, True)):
+        with Endpoint(faults={"wrong-answer": every}) as endpoint:
+            support.project.reproduce(project.bundle, "--endpoint", endpoint.url, "--output", tmp_path / str(every))
+        row = json.loads((tmp_path / str(every) / "reproduction.json").read_text())["rows"][-1]
+        assert (row["claimed"], row["reproduced"], row["holds"]) == (1, pytest.approx(1 - 1 / every), holds)
 
 
 def test_nothing_is_sent_for_a_forged_bundle_a_used_folder_or_an_unknown_point(done, tmp_path, endpoint):

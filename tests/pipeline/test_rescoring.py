@@ -28,6 +28,7 @@ def test_a_forged_score_of_an_earlier_release_fails(tmp_path, field, value, give
     assert [line for line in failed if "accuracy[0].score is" in line and line.endswith(f"gives {gives}")], failed
 
 
+@pytest.mark.heavy
 def test_outputs_that_are_cut_off_before_their_answer_are_told_everywhere_and_checked(tmp_path):
     with Endpoint() as endpoint:
         project = with_key(Project(tmp_path / "project", endpoint.url))

@@ -30,7 +30,12 @@ def changes(project):
 
 
 @pytest.mark.parametrize(
-    ("pages", "name"), [(llamacpp, "total_slots"), (sglang, "max_running_requests"), (vllm, "block_size")]
+    ("pages", "name"),
+    [
+        pytest.param(llamacpp, "total_slots", marks=pytest.mark.heavy),
+        pytest.param(sglang, "max_running_requests", marks=pytest.mark.heavy),
+        (vllm, "block_size"),
+    ],
 )
 def test_the_change_is_named_and_a_plain_restart_is_none(offline_project, pages, name):
     project = offline_project

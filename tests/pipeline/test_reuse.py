@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 
+import pytest
 from support.bundles import verdict, with_key
 from support.project import ACCURACY, PERFORMANCE, SAMPLES, write_jsonl
 
@@ -25,8 +26,11 @@ def test_snakemakes_reasons_to_rerun_send_nothing_and_give_the_same_bytes(projec
         assert (project.latest / "bundle.tar.gz.sig").read_bytes() == signature
         return output
 
-    assert "package_bundle" not in unchanged(project.snakemake())
-    assert "package_bundle" in unchanged(project.snakemake("-F"))
+    written_ns = project.bundle.stat().st_mtime_ns
+    unchanged(project.snakemake())
+    assert project.bundle.stat().st_mtime_ns == written_ns
+    unchanged(project.snakemake("-F"))
+    assert project.bundle.stat().st_mtime_ns > written_ns
     for path in project.folder.rglob("*"):
         os.utime(path)
     shutil.rmtree(project.folder / ".snakemake")
@@ -57,6 +61,7 @@ def test_disclosures_targets_and_right_answers_change_the_result_but_send_nothin
     assert endpoint.log == []
 
 
+@pytest.mark.heavy
 def test_a_seed_changed_measures_again_and_changed_back_sends_nothing(project, endpoint):
     project.run()
     bundle, first = project.bundle.read_bytes(), endpoint.prompts(PERFORMANCE)
@@ -71,6 +76,7 @@ def test_a_seed_changed_measures_again_and_changed_back_sends_nothing(project, e
     assert (endpoint.log, project.bundle.read_bytes(), len(project.tries())) == ([], bundle, 2)
 
 
+@pytest.mark.heavy
 def test_another_dataset_or_model_measures_again_and_keeps_the_old_runs(project, endpoint):
     project.run()
     seen = runs_of(project)
@@ -84,6 +90,7 @@ def test_another_dataset_or_model_measures_again_and_keeps_the_old_runs(project,
     assert len({*seen, *runs_of(project)}) == len(project.tries()) == 3
 
 
+@pytest.mark.heavy
 def test_an_emptied_store_never_brings_the_old_figures_back(project):
     project.run()
     before = project.summary()["points"][0]
@@ -114,6 +121,7 @@ def test_a_new_point_measures_only_itself_where_kept_answers_cover_the_regions(p
     assert (list(pending), questions) == ([4096], 5)
 
 
+@pytest.mark.heavy
 def test_a_new_highest_point_can_need_answers_of_a_kept_one_and_plan_says_so(project, endpoint):
     project.config["sweep"]["points"] = [1, 4, 16, 32, 40]
     project.run()
@@ -159,7 +167,7 @@ def test_damaged_evidence_is_named_and_never_used(project, endpoint):
 def test_one_changed_bit_in_any_stored_file_is_named(project, endpoint):
     project.run()
     endpoint.log.clear()
-    stored = sorted(project.tries()[0].iterdir())
+    stored = sorted(path for path in project.tries()[0].rglob("*") if path.is_file())
     assert {"run.json", "run.json.sha256", "performance.jsonl.zst"} < {path.name for path in stored}
     for path in stored:
         original = path.read_bytes()
@@ -171,6 +179,7 @@ def test_one_changed_bit_in_any_stored_file_is_named(project, endpoint):
     assert endpoint.log == []
 
 
+@pytest.mark.heavy
 def test_another_key_signs_the_same_bundle_again(project, endpoint):
     project.run()
     first = verdict(project.bundle)

@@ -144,15 +144,18 @@ def test_urls_that_are_not_reported_properly_stop_the_point(launching, monkeypat
     assert words in launching.run(status=1)
 
 
+@pytest.mark.heavy
 def test_a_capture_that_fails_is_found_in_preflight_or_else_costs_no_run(project):
     project.config["system"] = {"capture_via": ["env", "echo no such node >&2; false"]}
     assert "failed: no such node" in project.run(status=1)
     project.config |= {"endpoint": {"url": "http://127.0.0.1:{port}"}, "server": {"start": SIMULATE}}
-    assert "hardware was not captured" in project.run()
+    project.run()
+    assert "server-not-captured" in [finding["rule"] for finding in project.summary()["findings"]]
     assert project.summary()["system"]["size"] == "unknown"
 
 
 def test_a_point_on_more_nodes_than_the_system_has_is_named(project):
     for nodes, named in ((1, False), (2, True)):
         project.config["deployment"] = {"nodes": nodes}
-        assert ("uses 2 node(s) of type 0, but the system has 1" in project.run()) == named
+        project.run()
+        assert ("uses 2 node(s) of type 0, but the system has 1" in " ".join(project.summary()["reasons"])) == named

@@ -19,6 +19,7 @@ def launching(folder):
     return project
 
 
+@pytest.mark.heavy
 def test_another_workdir_is_measured_again_and_the_first_is_kept_for_a_return(tmp_path):
     project = launching(tmp_path / "project")
     project.run()

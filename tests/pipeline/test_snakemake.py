@@ -2,6 +2,7 @@
 
 import subprocess
 
+import pytest
 from support.bundles import verdict
 from support.project import BIN, ROOT
 
@@ -20,6 +21,7 @@ def test_snakemakes_own_report_holds_ours(project):
     assert project.bundle.is_file()
 
 
+@pytest.mark.heavy
 def test_it_is_a_module_of_another_workflow(project):
     project.save()
     (project.folder / "Snakefile").write_text(
@@ -44,6 +46,7 @@ rule archive:
     assert project.bundle.is_file()
 
 
+@pytest.mark.heavy
 def test_a_server_gets_the_users_thread_limits_and_not_snakemakes(offline_project, monkeypatch):
     monkeypatch.setenv("MKL_NUM_THREADS", "48")
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)

@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from support.bundles import edit, forged, unpacked, verdict, with_key
 from support.endpoint import Endpoint
-from support.project import BIN, PERFORMANCE, Project, paretopack, wait_for
+from support.project import BIN, PERFORMANCE, Project, in_process, paretopack, wait_for
 
 from paretopack.base import files
 from paretopack.bundle.signing import keys
@@ -35,13 +35,13 @@ def done(tmp_path_factory):
 def test_exit_status_is_0_for_the_trusted_signer_3_for_none_and_1_for_another(done, tmp_path):
     keys.generate_key(tmp_path / "other")
     signers = [["--signer", done.public], [], ["--signer", tmp_path / "other.pub"], ["--signer", done.key]]
-    results = [paretopack("verify", done.bundle, *signer) for signer in signers]
+    results = [in_process("verify", done.bundle, *signer) for signer in signers]
     assert [result.returncode for result in results] == [0, 3, 1, 2]
     assert "SIMULATED" in results[0].stdout
 
 
 def test_json_has_the_recomputed_figures(done):
-    result = json.loads(paretopack("verify", done.bundle, "--signer", done.public, "--json").stdout)
+    result = json.loads(in_process("verify", done.bundle, "--signer", done.public, "--json").stdout)
     assert (result["verified"], result["failed"], result["not_checked"]) == (True, [], [])
     assert result["summary"] == done.summary()
 
@@ -82,7 +82,7 @@ def test_every_edit_is_reported(done, tmp_path):
         edit(POINT + "result_summary.json", "duration_ns", 1)(top)
         (top / "report.html").write_text("The fastest ever.")
 
-    result = paretopack("verify", forged(done.bundle, done.key, tmp_path, change), "--signer", done.public)
+    result = in_process("verify", forged(done.bundle, done.key, tmp_path, change), "--signer", done.public)
     assert result.returncode == 1
     for words in ("concurrency 1: qps is 1, but the evidence gives", "duration_ns is 1, but", "report.html: it is not"):
         assert words in result.stdout
@@ -122,8 +122,8 @@ def test_forged_evidence_and_configs_are_named(done, tmp_path, change, words):
 
 def test_a_key_from_inside_a_bundle_is_refused(done, tmp_path):
     bundle = forged(done.bundle, done.key, tmp_path, lambda top: shutil.copy(done.public, top))
-    assert paretopack("verify", bundle).returncode == 3
-    result = paretopack("verify", bundle, "--signer", unpacked(bundle, tmp_path / "mine") / "key.pub")
+    assert in_process("verify", bundle).returncode == 3
+    result = in_process("verify", bundle, "--signer", unpacked(bundle, tmp_path / "mine") / "key.pub")
     assert (result.returncode, "came out of a bundle" in result.stderr) == (2, True)
 
 
@@ -152,7 +152,7 @@ def test_a_gated_bundle_holds_no_text_and_says_what_it_cannot_recompute(project,
     with_key(project).run()
     contents, public = project.bundled(), project.folder / "key.pub"
     evidence = {name: content for name, content in contents.items() if not name.startswith("workflow/src/")}
-    assert not [name for name in evidence if name.endswith(".zst") or PERFORMANCE.encode() in evidence[name]]
+    assert not [name for name in evidence if name.endswith(".jsonl.zst") or PERFORMANCE.encode() in evidence[name]]
 
     alone = verdict(project.bundle, public)
     assert alone.failed == []
@@ -178,6 +178,7 @@ def locked_key(tmp_path):
     return tmp_path / "locked"
 
 
+@pytest.mark.heavy
 def test_the_target_unsigned_needs_no_key_and_sign_finishes_it(project, tmp_path):
     project.config["submission"] = {"signing_key": "elsewhere"}
     refused = paretopack("run", project.save(), "--", "--directory", "unsigned", cwd=project.folder)
@@ -186,7 +187,7 @@ def test_the_target_unsigned_needs_no_key_and_sign_finishes_it(project, tmp_path
     assert [path.name for path in project.latest.glob("bundle*")] == ["bundle.tar.gz"]
     assert not keys.default_key_path().exists()
     keys.generate_key(tmp_path / "key")
-    signed = paretopack("sign", project.bundle, "--key", tmp_path / "key")
+    signed = in_process("sign", project.bundle, "--key", tmp_path / "key")
     assert files.sha256_file(project.bundle) in signed.stdout
     assert table.figure(project.summary()["points"][0]["system_tps"]) in signed.stdout
     assert (result := verdict(project.bundle, tmp_path / "key.pub")).trusted
@@ -196,22 +197,23 @@ def test_the_target_unsigned_needs_no_key_and_sign_finishes_it(project, tmp_path
 def test_a_forged_bundle_is_not_signed(done, tmp_path):
     bundle = forged(done.bundle, done.key, tmp_path, edit("summary.json", "points.0.qps", 1))
     (signature := tmp_path / "bundle.tar.gz.sig").unlink()
-    assert paretopack("sign", bundle, "--key", done.key).returncode == 1
+    assert in_process("sign", bundle, "--key", done.key).returncode == 1
     assert not signature.exists()
 
 
 @needs_openssh
 def test_a_passphrase_comes_from_a_variable(unsigned, locked_key, monkeypatch):
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
-    assert "has a passphrase" in paretopack("sign", unsigned, "--key", locked_key).stderr
+    assert "has a passphrase" in in_process("sign", unsigned, "--key", locked_key).stderr
     for passphrase, status in (("wrong", 2), ("open sesame", 0)):
         monkeypatch.setenv("PHRASE", passphrase)
-        assert paretopack("sign", unsigned, "--key", locked_key, "--passphrase-env", "PHRASE").returncode == status
+        assert in_process("sign", unsigned, "--key", locked_key, "--passphrase-env", "PHRASE").returncode == status
     assert verdict(unsigned, keys.public_key_path(locked_key)).failed == []
 
 
 @needs_openssh
 @pytest.mark.parametrize(("reply", "status"), [(b"y\n", 0), (b"\n", 1)])
+@pytest.mark.heavy
 def test_on_a_terminal_it_asks_for_the_passphrase_and_for_consent(unsigned, locked_key, monkeypatch, reply, status):
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
     ours, theirs = pty.openpty()
@@ -236,9 +238,9 @@ def test_a_key_in_ssh_agent_signs(done, unsigned, tmp_path_factory, monkeypatch)
     with subprocess.Popen(["ssh-agent", "-D", "-a", socket], stdout=subprocess.DEVNULL) as agent:
         try:
             wait_for(socket.exists)
-            assert "no ssh-agent here holds" in paretopack("sign", unsigned, "--key", done.public).stderr
+            assert "no ssh-agent here holds" in in_process("sign", unsigned, "--key", done.public).stderr
             subprocess.run(["ssh-add", "-q", done.key], check=True)
-            assert paretopack("sign", unsigned, "--key", done.public).returncode == 0
+            assert in_process("sign", unsigned, "--key", done.public).returncode == 0
         finally:
             agent.terminate()
     for name in ("bundle.tar.gz.sig", "bundle.intoto.json"):

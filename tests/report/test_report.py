@@ -8,7 +8,7 @@ import pytest
 from support.bundles import unpacked, with_key
 from support.endpoint import Endpoint
 from support.pages import compared
-from support.project import PERFORMANCE, ROOT, Project, paretopack
+from support.project import PERFORMANCE, ROOT, Project, in_process
 
 from paretopack.bundle.signing import keys
 from paretopack.simulator.batcher import Speed
@@ -66,6 +66,7 @@ def test_the_charts_the_table_and_the_csv_have_the_summarys_figures(done, read):
     assert (number(cost), cost[-3:]) == (pytest.approx(10_000 / best["system_tps"], rel=0.005), "EUR")
 
 
+@pytest.mark.heavy
 def test_hovering_gives_the_share_of_the_peak_and_a_click_opens_the_run(done, read):
     reader, points = read(done.latest / "report.html"), done.summary()["points"][:4]
     place = reader.point_at(1, 0)
@@ -88,6 +89,7 @@ def test_hovering_gives_the_share_of_the_peak_and_a_click_opens_the_run(done, re
     assert number(reader.rows("#run")[0]["P99"]) == pytest.approx(points[0]["ttft_ms"]["p99"], rel=0.006)
 
 
+@pytest.mark.heavy
 def test_the_keyboard_alone_reaches_a_run_and_comes_back(done, read):
     reader = read(done.latest / "report.html")
     keyboard = reader.page.keyboard
@@ -108,16 +110,22 @@ def test_the_keyboard_alone_reaches_a_run_and_comes_back(done, read):
 def test_an_exported_chart_says_that_it_is_simulated(done, read):
     reader = read(done.latest / "report.html")
     svg, png = (reader.saved(reader.page.get_by_role("button", name=kind).first) for kind in ("SVG", "PNG"))
-    assert "sut (simulated): unofficial" in "".join(ElementTree.fromstring(svg).itertext())
+    assert "sut (simulated): unofficial, simulated, signature not checked" in "".join(
+        ElementTree.fromstring(svg).itertext()
+    )
     assert (png[1:4], int.from_bytes(png[16:20])) == (b"PNG", 1920)
 
 
+@pytest.mark.heavy
 def test_a_bundle_its_output_and_its_tree_give_one_curve(done, read, tmp_path):
     paths = [done.bundle, done.folder / "results", done.latest / "submission"]
-    result = paretopack("compare", *paths, "--signer", done.folder / "key.pub", "--output", tmp_path / "all.html")
+    result = in_process("compare", *paths, "--signer", done.folder / "key.pub", "--output", tmp_path / "all.html")
     assert result.returncode == 0, result.stderr
     reader = read(tmp_path / "all.html")
-    assert "1 not signed, 2 verified" in reader.text("#tally")
+    assert "1 not signed, 2 trusted signer" in reader.text("#tally")
+    assert all("not recomputed" in said for said in (reader.text("#unchecked"), " ".join(result.stdout.split())))
+    assert str(done.folder) not in (tmp_path / "all.html").read_text()
+    assert "verified" not in result.stdout + reader.text("header")
     first, *others = (marks for _, marks in reader.curves(0))
     assert len(others) == 2
     for marks in others:
@@ -135,10 +143,11 @@ def test_a_signature_counts_only_for_a_trusted_key_and_the_files_shown(done, rea
     loose = unpacked(done.bundle, tmp_path / "loose")
     assert "Not signed" in compared(tmp_path, loose).read_text()
     shutil.copy(edited / "summary.json", loose)
-    assert paretopack("inspect", loose).returncode == 1
+    assert in_process("inspect", loose).returncode == 1
     for path in (swapped, loose, edited):
         page = compared(tmp_path, path, signers=[done.folder / "key.pub"], status=1)
-        assert ("Signature FAILED" in page.read_text(), "Signature verified" in page.read_text()) == (True, False)
+        assert ("Signature FAILED" in page.read_text(), "Trusted signer" in page.read_text()) == (True, False)
+        assert str(tmp_path) not in page.read_text()
     reader = read(page)
     assert "may not be the signer's figures" in reader.text("#notice")
     assert reader.text("#standing .badge") == "Said to be official"

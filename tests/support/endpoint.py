@@ -13,12 +13,15 @@ FAST = Speed(step_ms=1, sequence_ms=0.01, prompt_token_ms=0, max_batch=256)
 
 class Endpoint:
     def __init__(self, speed=FAST, host="127.0.0.1", **options):
-        self.log = []
+        self.log, self.scrapes = [], []
         self.on_request = lambda path, headers, body: None
         self.simulator = Simulator(speed=speed, observer=self._observe, **options)
         self.host = host
 
     def _observe(self, path, headers, body):
+        if path.endswith("/metrics"):  # these come at any moment
+            self.scrapes.append(headers)
+            return
         self.log.append((path, headers, body))
         self.on_request(path, headers, body)
 

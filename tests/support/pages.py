@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from xml.etree import ElementTree
 
 from paretopack.cli.compare import compare
 
@@ -57,8 +58,15 @@ class Reader:
             button.click()
         return download.value.path().read_bytes()
 
-    def csv(self):
-        return list(csv.DictReader(io.StringIO(self.saved(self.page.locator("#csv")).decode("utf-8-sig"))))
+    def csv(self, button="#csv"):
+        return list(csv.DictReader(io.StringIO(self.saved(self.page.locator(button)).decode("utf-8-sig"))))
+
+    def column(self, table, title):
+        return [row[title] for row in self.rows(table)]
+
+    def words_of_chart(self):
+        """Of the first, as it is exported."""
+        return "".join(ElementTree.fromstring(self.saved(self.page.get_by_role("button", name="SVG").first)).itertext())
 
 
 def made_up(folder, points, *, accelerator="Made-up A", prompts="a", **fields):
@@ -78,6 +86,15 @@ def made_up(folder, points, *, accelerator="Made-up A", prompts="a", **fields):
     folder.mkdir(parents=True)
     (folder / "summary.json").write_text(json.dumps(summary | fields))
     (folder / "details.json").write_text(json.dumps({"prompts_sha256": prompts * 64}))
+    return folder
+
+
+def with_points(folder, *changes):
+    """One change for each of the first points of a made-up result."""
+    summary = json.loads((folder / "summary.json").read_text())
+    for point, change in zip(summary["points"], changes, strict=False):
+        point |= change
+    (folder / "summary.json").write_text(json.dumps(summary))
     return folder
 
 

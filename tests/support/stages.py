@@ -23,6 +23,8 @@ from paretopack.pipeline.forks import stage_named
 from paretopack.pipeline.job import Job
 from paretopack.pipeline.paths import Paths
 from paretopack.pipeline.startup import begin, plan_to_run
+from paretopack.plan.quick import as_quick
+from paretopack.plan.tuning_space import as_tuning
 from paretopack.system.source import workflow_folder
 
 
@@ -39,6 +41,7 @@ def run_stages(config, target="all"):
 
 def run_plan(plan, target):
     paths, waiting = Paths(plan), _due_jobs(plan, target)
+    plan = {"quick": as_quick, "tune": as_tuning}.get(target, replace)(plan)
     begin(replace(plan, signs=target == "all"), paths)
     failed = []
     while ready := [job for job in waiting if not any(other in waiting + failed for other in job["after"])]:

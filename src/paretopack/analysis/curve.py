@@ -56,9 +56,17 @@ class Curve:
     results: list[MeasuredPoint]
     tokenizer: str  # described in words
     prompts: list[list[Prompt]] = field(default_factory=list)  # of each dataset, as far as they are at hand
-    audit: StoredRun | None = None
+    asides: dict[Role, StoredRun] = field(default_factory=dict)
     placeholder: bool = False  # a plan's, with figures that nothing measured
     ascii_names: bool = False  # in the folders' names, as in a bundle of the first release
+
+    @property
+    def audit(self) -> StoredRun | None:
+        return self.asides.get(Role.AUDIT)
+
+    @property
+    def runs(self) -> list[StoredRun]:
+        return [*(measured.stored for measured in self.results), *self.asides.values()]
 
     @property
     def points(self) -> list[MeasuredPoint]:
@@ -66,7 +74,15 @@ class Curve:
         return self.having(Role.CURVE, Role.OFFLINE)
 
     def having(self, *roles: Role) -> list[MeasuredPoint]:
-        return [measured for measured in self.results if measured.spec.role in roles]
+        return [measured for measured in self.firsts if measured.spec.role in roles]
+
+    @property
+    def firsts(self) -> list[MeasuredPoint]:
+        return [measured for measured in self.results if not measured.spec.is_repeat]
+
+    @property
+    def repeats(self) -> list[MeasuredPoint]:
+        return [measured for measured in self.results if measured.spec.is_repeat]
 
     @property
     def simulated(self) -> bool:
@@ -123,5 +139,7 @@ class Curve:
 
     def offline(self, spec: PointSpec) -> str | None:
         """How the point stands as the Offline result, if it does."""
+        if spec.is_repeat:
+            return None
         elected = spec.role is Role.CURVE and spec.concurrency == self.plan.elected
         return "dedicated" if spec.role is Role.OFFLINE else "elected" if elected else None

@@ -2,8 +2,12 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 from msgspec.structs import asdict
+
+from paretopack.analysis.sampled.figures import Energy, Sampled, ServerFigures
+from paretopack.analysis.traffic import Arrived
+from paretopack.runs.diagnosis.evidence import Diagnosis
 
 DISTRIBUTIONS = ("ttft_ns", "tpot_ns", "latency_ns", "output_tokens")  # fields of `Figures`, and columns of the table
 
@@ -29,6 +33,30 @@ class Usage(Struct):
     requests: int
     server_tokens: int
     our_tokens: int
+
+
+class Counted(Struct):
+    """The server's own counts, summed over the measured requests that had them."""
+
+    requests: int
+    input_tokens: int
+    cached_input_tokens: int
+    output_tokens: int
+
+
+class Excess(Struct):
+    """Of the server's count over ours, for all the counted requests."""
+
+    tokens: int
+    share: float  # of ours
+    checked: int  # requests. Where that is only some of them, `tokens` is scaled up
+
+
+class Billing(Struct):
+    counted: Counted | None = None
+    input: Excess | None = None  # None: the counts agree, or could not be compared
+    output: Excess | None = None
+    models: dict[str, int] = {}  # how many replies named each
 
 
 class Rates(Struct, kw_only=True):
@@ -144,11 +172,24 @@ class Published(Rates, kw_only=True):
     total: Rates | None = None
     steady_state: SteadyState | None = None
     goodput: Goodput | None = None
+    arrivals: Arrived | UnsetType = UNSET
+    energy: Energy | None = None
+    server: ServerFigures | None = None
 
 
 class Histogram(Struct):
     edges: list[float]
     counts: list[int]
+
+
+class Track(Struct, omit_defaults=True):
+    """A signal of the server or its devices, on a timeline's steps. None: it was not read."""
+
+    signal: str
+    parts: int  # replicas or devices
+    mean: list[float | None]
+    low: list[float | None] = []  # these two where there are several parts
+    high: list[float | None] = []
 
 
 class Timeline(Struct):
@@ -160,6 +201,7 @@ class Timeline(Struct):
     tokens_per_s: list[float] | None
     in_flight: list[float]
     failed: list[int]
+    tracks: list[Track] = []
 
 
 class Departure(Struct):
@@ -170,6 +212,15 @@ class Departure(Struct):
     count: int = 0
     tokens: int = 0  # these two are sums
     asked_tokens: int = 0
+
+
+class Consistency(Struct):
+    """How a run's records agree with its plan, and with themselves."""
+
+    contradictions: list[str] = []
+    past_limit: str | None = None  # these two are no contradictions
+    slow_client: str | None = None
+    marks: dict[str, list[int]] = {}  # by phase. They show where records are used twice
 
 
 class Figures(Struct):
@@ -193,8 +244,13 @@ class Figures(Struct):
     lengths: list[Departure] = []
     goodput: Goodput | None = None
     latency_growth: float | None = None  # at an arrival rate
+    arrivals: Arrived | None = None  # where they are uneven
+    sampled: Sampled | None = None
     timeline: Timeline | None = None
+    diagnoses: list[Diagnosis] = []
     histograms: dict[str, Histogram] = {}  # by the table's column
+    consistency: Consistency = field(default_factory=Consistency)
+    billing: Billing = field(default_factory=Billing)
 
     @property
     def total_tokens(self) -> int:
@@ -235,6 +291,9 @@ class Figures(Struct):
             total=self.metrics(),
             steady_state=self.steady_state,
             goodput=self.goodput,
+            arrivals=self.arrivals or UNSET,
+            energy=self.sampled.energy if self.sampled else None,
+            server=self.sampled.server if self.sampled else None,
         )
 
 

@@ -1,10 +1,13 @@
 """A run against an SLO, and whether its queue grew. Both cover the whole run."""
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 
+from paretopack.analysis.distribution import Values
 from paretopack.analysis.figures import Figures, Goodput
 from paretopack.analysis.table import Table
 from paretopack.config.slo import Slo
@@ -16,21 +19,31 @@ def goodput(table: Table, figures: Figures, slo: Slo, max_error_rate: float) -> 
     """A failed request misses every limit. An answer of one token has no TPOT, and so cannot miss that."""
     limits, good, tokens = slo.limits_s, 0, 0.0
     within = dict.fromkeys(limits, 0)
-    for latency, output, *columns in table.columns("latency_ns", "output_tokens", *(f"{name}_ns" for name in limits)):
-        kept = [np.isfinite(latency) & ~(ns > s * 1e9) for ns, s in zip(columns, limits.values(), strict=True)]
+    for output, kept in kept_to(table, slo, "output_tokens"):
         for name, rows in zip(limits, kept, strict=True):
             within[name] += int(rows.sum())
         every = np.logical_and.reduce(kept)
         good, tokens = good + int(every.sum()), tokens + float(output[every].sum())
     issued = figures.issued
-    needed = math.ceil(Fraction(str(slo.percentile)) / 100 * issued)  # rounding down would flatter a short trial
     return Goodput(
-        met=min(within.values()) >= needed and (issued - figures.succeeded) / issued <= max_error_rate,
+        met=min(within.values()) >= needed(slo, issued) and (issued - figures.succeeded) / issued <= max_error_rate,
         share=good / issued,
         qps=good / figures.duration_s,
         system_tps=tokens / figures.duration_s,
         within={name: count / issued for name, count in within.items()},
     )
+
+
+def kept_to(table: Table, slo: Slo, column: str) -> Iterator[tuple[Values, list[NDArray[np.bool_]]]]:
+    """Pieces of a column, each with the requests that kept to each limit."""
+    limits = slo.limits_s
+    for latency, values, *times in table.columns("latency_ns", column, *(f"{name}_ns" for name in limits)):
+        yield values, [np.isfinite(latency) & ~(ns > s * 1e9) for ns, s in zip(times, limits.values(), strict=True)]
+
+
+def needed(slo: Slo, requests: int) -> int:
+    """Rounding down would flatter a short trial."""
+    return math.ceil(Fraction(str(slo.percentile)) / 100 * requests)
 
 
 def latency_growth(table: Table) -> float | None:

@@ -8,8 +8,11 @@ import numpy as np
 from paretopack.analysis.distribution import describe
 from paretopack.analysis.figures import Figures, Usage
 from paretopack.analysis.table import Table, write_table
-from paretopack.analysis.tokens import TokenCounter
+from paretopack.analysis.tokens import ServersCounts, TokenCounter
+from paretopack.base.errors import ParetopackError
 from paretopack.loadgen.records import Record
+
+_LEAST_COUNTED = 0.99  # of the answers, where only the server counts
 
 
 def analyze(
@@ -17,7 +20,13 @@ def analyze(
 ) -> Figures | None:
     """None for no records. The run lasts from `began_ns`, or else from its first issue, to its last end."""
     write_table(records, counter, table_path)
-    return from_table(Table(table_path), began_ns, counter.counted_plain if counter else 0)
+    figures = from_table(Table(table_path), began_ns, counter.counted_plain if counter else 0)
+    if figures and isinstance(counter, ServersCounts) and figures.usage.requests < _LEAST_COUNTED * figures.succeeded:
+        raise ParetopackError(
+            f"The server counted the tokens of only {figures.usage.requests:,} of {figures.succeeded:,} answers. "
+            "Name a tokenizer in benchmark.tokenizer. The runs are kept, and are then counted with it."
+        )
+    return figures
 
 
 def from_table(table: Table, began_ns: int | None, counted_plain: int = 0) -> Figures | None:

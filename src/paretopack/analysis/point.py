@@ -1,47 +1,54 @@
 """A stored run's figures and scores. The pipeline and `verify` both get them here."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
 from paretopack.analysis import shapes, texts
+from paretopack.analysis.asked import Asked, asked_of
+from paretopack.analysis.bursts import arrived
 from paretopack.analysis.chat_template import opening_of_a_reply
 from paretopack.analysis.client_figures import from_summary, with_client_counts
 from paretopack.analysis.figures import DISTRIBUTIONS, Figures, Score
 from paretopack.analysis.first_fragments import first_fragments
 from paretopack.analysis.goodput import goodput, latency_growth
 from paretopack.analysis.lengths import Lengths
+from paretopack.analysis.limits import add_limits
 from paretopack.analysis.metrics import analyze, from_table
+from paretopack.analysis.sampled.point import sampled_of
 from paretopack.analysis.scoring import inline
-from paretopack.analysis.scoring.accuracy import client_score, score_answers
+from paretopack.analysis.scoring.accuracy import cases_of, client_score, score_answers
 from paretopack.analysis.scoring.cut_off import count_cut_off
 from paretopack.analysis.scoring.grader import run_grader
 from paretopack.analysis.steady.steady_state import steady_state
 from paretopack.analysis.table import Table
-from paretopack.analysis.tokens import TokenCounter, counter_for
+from paretopack.analysis.tokens import counter_for, counter_in
 from paretopack.base.errors import ParetopackError
+from paretopack.base.text import count
 from paretopack.config.datasets import INLINE
 from paretopack.datasets.prompts import Samples
+from paretopack.loadgen.apis import api_named
 from paretopack.loadgen.records import Record
-from paretopack.loadgen.spec import Outcome
 from paretopack.plan.model import Plan
 from paretopack.plan.serving import answers_in
 from paretopack.plan.spec import Decision, PointSpec, Role
 from paretopack.runs.client.account import Account
 from paretopack.runs.run import PhaseRun
 from paretopack.runs.stored import StoredRun
-from paretopack.scorers import VERSION
+from paretopack.runs.waiting import was_held_back
+from paretopack.scorers import VERSION, scorer_named
 
 
-def figures_of(plan: Plan, spec: PointSpec, stored: StoredRun, tokenizer: Path, table: Path) -> Figures:
-    """Writes `table`. For a run that came without its texts, reads it instead."""
+def figures_of(
+    plan: Plan, spec: PointSpec, stored: StoredRun, tokenizer: Path, table: Path, asked: Asked | None = None
+) -> Figures:
+    """Writes `table`. For a run that came without its texts, reads it instead. Only a replay needs `asked`."""
     reader, own = texts.Reader(), stored.own_account
-    counter = counter_for(tokenizer) if own else TokenCounter(tokenizer)
-    outcome, tail, paced = stored.performance.outcome, Counter[bool](), spec.role is not Role.OFFLINE
-    lengths = Lengths(plan.config.benchmark.performance, stored.performance.request)
+    counter = counter_for(tokenizer) if own else counter_in(tokenizer)
+    outcome, paced = stored.performance.outcome, spec.role is not Role.OFFLINE
+    lengths = Lengths(plan.config.benchmark.performance, stored.performance.request, asked or asked_of(plan, spec))
     if stored.has_texts:
-        records = _measured(stored.records(stored.performance), outcome.in_window, tail)
+        records = measured_records(stored.records(stored.performance), outcome.in_window)
         figures = analyze(reader.watching(lengths.watching(records)), counter, table, stored.began_ns)
     else:
         figures = from_table(Table(table), stored.began_ns)
@@ -52,34 +59,39 @@ def figures_of(plan: Plan, spec: PointSpec, stored: StoredRun, tokenizer: Path, 
         assert own.summary, "a valid run has one"
         figures = with_client_counts(figures, own.summary) if figures else from_summary(own.summary)
     elif figures and paced:
-        figures.steady_state = steady_state(rows, stored.performance.samples, spec.load)
+        if not spec.load.speed:  # a trace is one pass, and is not meant to be steady
+            figures.steady_state = steady_state(
+                rows, stored.performance.samples, spec.load, bursts_count=plan.tree_format == 1
+            )
         figures.first_fragments = first_fragments(rows)
-    if not figures or not _adds_up(figures, outcome, tail if stored.has_texts else None):
-        raise ParetopackError(f"the records of runs/{stored.name} do not add up to the counts in its run.json.")
+    # Where there are records, `examine` names what is wrong with them. A summary alone can only be counted.
+    if not figures or not (len(rows) or (figures.issued, figures.succeeded) == (outcome.issued, outcome.succeeded)):
+        raise ParetopackError(
+            f"runs/{stored.name} holds {count(figures.issued if figures else 0, 'measured request')}, "
+            f"of which {figures.succeeded if figures else 0:,} succeeded, "
+            f"but its run.json counts {outcome.issued:,} and {outcome.succeeded:,}."
+        )
     if plan.config.slo and not figures.counted_by_client and paced:
         figures.goodput = goodput(rows, figures, plan.config.slo, plan.config.client.max_error_rate)
+        # A wait is in TTFT and in latency. But it would help TPOT, since the server then has less to do.
+        figures.goodput.met &= not (plan.config.slo.tpot_s and was_held_back(outcome))
     figures.latency_growth = None if spec.load.held else latency_growth(rows)
+    if spec.load.speed or spec.load.gap_cv:
+        figures.arrivals = arrived(rows, spec.load.speed or 1, plan.config.slo)
     if len(rows):
         figures.lengths = lengths.finish(rows)
         figures.timeline = shapes.timeline(rows, figures)
+        add_limits(figures, spec, stored, rows)
         ours = ("ttft_ns", "latency_ns") if figures.counted_by_client else DISTRIBUTIONS
         figures.histograms = {n: shapes.histogram(rows, n, known) for n in ours if (known := getattr(figures, n))}
+        figures.sampled = sampled_of(stored, figures, rows)
     return figures
 
 
-def _measured(batches: Iterable[list[Record]], in_window: int | None, tail: Counter[bool]) -> Iterator[list[Record]]:
-    """Less the turns that were issued after the window closed, which are counted by whether they succeeded."""
+def measured_records(batches: Iterable[list[Record]], in_window: int | None) -> Iterator[list[Record]]:
+    """Less the turns that were issued after the window closed."""
     for records in batches:
-        if in_window:
-            tail.update(record.failure is None for record in records if record.index >= in_window)
         yield [record for record in records if record.index < in_window] if in_window else records
-
-
-def _adds_up(figures: Figures, outcome: Outcome, tail: Counter[bool] | None) -> bool:
-    if tail is None and outcome.in_window:
-        return figures.issued == outcome.in_window and figures.failed <= outcome.failed
-    tail = tail or Counter()
-    return (figures.issued + tail.total(), figures.succeeded + tail[True]) == (outcome.issued, outcome.succeeded)
 
 
 def scores_of(
@@ -109,7 +121,7 @@ def scores_of(
             scores[-1].cut_off = count_cut_off(stored.records(phase)) if stored.has_texts else None
         elif known and stored.has_texts and (graders or not dataset.command):
             helpers = {"run": partial(run_grader, plan.config, dataset.command)} if dataset.command else {}
-            templated = _templated(tokenizer, phase) if plan.config.endpoint.api == "chat" else str
+            templated = _templated(tokenizer, phase) if api_named(plan.config.endpoint.api).dialogue else str
             score, wrong = score_answers(
                 dataset,
                 known,
@@ -129,6 +141,17 @@ def scores_of(
     return scores, examples
 
 
+def marks_of(plan: Plan, index: int, stored: StoredRun, samples: Samples, tokenizer: Path) -> list[float] | None:
+    """For each question of one accuracy dataset, as a mean over its repeats. None where only a grader could tell."""
+    dataset, phase = plan.config.benchmark.accuracy[index], answers_in(stored.run, plan, index)
+    if not (phase and stored.has_texts) or dataset.command or dataset.client_scores:
+        return None
+    templated = _templated(tokenizer, phase) if api_named(plan.config.endpoint.api).dialogue else str
+    scorer, (_, cases) = scorer_named(dataset.scorer), cases_of(dataset, samples, stored.records(phase), templated)
+    marks, each = scorer.grade(cases, {**scorer.options, **dataset.options}).marks, dataset.repeats
+    return [sum(marks[start : start + each]) / each for start in range(0, len(marks), each)]
+
+
 def _templated(tokenizer: Path, phase: PhaseRun) -> Callable[[str], str]:
     """Every chat ends alike, so the template runs once at most."""
     opening = cache(partial(opening_of_a_reply, tokenizer, phase.request.get("chat_template_kwargs") or {}))
@@ -137,7 +160,7 @@ def _templated(tokenizer: Path, phase: PhaseRun) -> Callable[[str], str]:
 
 def _own_inline_score(stored: StoredRun, conversations: Samples, tokenizer: Path) -> Score:
     """Over the tail too."""
-    counter, phase = TokenCounter(tokenizer), stored.performance
+    counter, phase = counter_in(tokenizer), stored.performance
     marks, failed = inline.inline_marks(conversations.answers, stored.records(phase))
     tokens = sum(sum(counter.count_records([r for r in batch if not r.failure])[0]) for batch in stored.records(phase))
     repeats = max(phase.outcome.issued // phase.samples, 1)

@@ -14,6 +14,7 @@ from paretopack.loadgen.records import Record
 
 _ROWS_PER_GROUP = 32768
 _WHOLE = ("index", "sample", "address", "issued_ns", "sent_ns", "first_ns", "end_ns", "events", "server_tokens")
+_WHOLE_LATER = ("server_prompt_tokens", "server_cached_tokens", "server_reasoning_tokens")  # an older table has none
 _TEXT = ("finish_reason", "failure")
 SCHEMA = pa.schema(
     [
@@ -25,12 +26,14 @@ SCHEMA = pa.schema(
         ("ttft_ns", pa.int64()),
         ("latency_ns", pa.int64()),
         ("tpot_ns", pa.float64()),
+        *((name, pa.int64()) for name in _WHOLE_LATER),
+        ("model", pa.string()),
     ]
 )
 
 
 def write_table(batches: Iterable[list[Record]], counter: TokenCounter | None, path: Path) -> None:
-    with pq.ParquetWriter(path, SCHEMA, compression="zstd", use_dictionary=list(_TEXT)) as writer:
+    with pq.ParquetWriter(path, SCHEMA, compression="zstd", use_dictionary=[*_TEXT, "model"]) as writer:
         waiting: list[pa.RecordBatch] = []
         for records in batches:
             waiting.append(_rows(records, counter))
@@ -41,7 +44,8 @@ def write_table(batches: Iterable[list[Record]], counter: TokenCounter | None, p
 
 
 def _rows(records: list[Record], counter: TokenCounter | None) -> pa.RecordBatch:
-    columns = {name: pa.array([getattr(r, name) for r in records], SCHEMA.field(name).type) for name in _WHOLE + _TEXT}
+    copied = (*_WHOLE, *_WHOLE_LATER, *_TEXT, "model")
+    columns = {name: pa.array([getattr(r, name) for r in records], SCHEMA.field(name).type) for name in copied}
     failed = np.array([record.failure is not None for record in records], bool)
     tokens, later_tokens = np.zeros((2, len(records)), np.int64)
     if counter:
@@ -73,6 +77,9 @@ class Table:
 
     def __len__(self) -> int:
         return int(self._file.metadata.num_rows)
+
+    def has(self, name: str) -> bool:
+        return name in self._file.schema_arrow.names
 
     def columns(self, *names: str) -> Iterator[list[Values]]:
         """Null is NaN here. A float holds whole nanoseconds exactly for a hundred days."""

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from paretopack.analysis.chat_template import Message, Renderer, load_chat_template
 from paretopack.analysis.encoders import encoder_in
+from paretopack.base.errors import InputError
+from paretopack.datasets.tokenizer import takes_servers_counts
+from paretopack.datasets.warmup import estimated_tokens
 from paretopack.loadgen.records import Record, ToolCall
 
 _USER = {"role": "user", "content": ""}
@@ -79,12 +82,49 @@ class TokenCounter:
         return load_chat_template(self._folder)
 
 
+class ServersCounts(TokenCounter):
+    """For a model with no tokenizer. A reply's usage stands for its text, hidden reasoning included."""
+
+    def __init__(self) -> None:
+        self.counted_plain = 0
+
+    def count(self, texts: list[str]) -> list[int]:
+        """Only estimates, from which no figure comes."""
+        return estimated_tokens(texts)
+
+    def decode(self, ids: list[int]) -> str:
+        raise InputError("Token ids need benchmark.tokenizer.")
+
+    def count_records(self, records: list[Record]) -> tuple[list[int], list[int]]:
+        """A reply that states no usage gets the fewest tokens that it can have had: one for each fragment."""
+        whole = [record.server_tokens or record.events for record in records]
+        return whole, [_after_the_first(record, tokens) for record, tokens in zip(records, whole, strict=True)]
+
+
+def _after_the_first(record: Record, tokens: int) -> int:
+    """Usage does not tell the first fragment's tokens. Where fragments hold several, its share of the text does."""
+    if not record.reasoning:  # hidden reasoning came before any fragment
+        tokens -= record.server_reasoning_tokens or 0
+    if record.events < 2:
+        return 0
+    if tokens <= record.events + 1:  # the end of a sequence is a token with no fragment
+        return max(tokens - 1, 0)
+    calls = record.tool_calls or []
+    first = record.first_chars + record.first_reasoning_chars + sum(call.first_chars or 0 for call in calls)
+    chars = len(record.text) + len(record.reasoning) + sum(len(call.arguments) for call in calls)
+    return max(tokens - max(round(tokens * first / max(chars, 1)), 1), record.events - 1)
+
+
+def counter_in(folder: Path) -> TokenCounter:
+    return ServersCounts() if takes_servers_counts(folder) else TokenCounter(folder)
+
+
 def counter_for(folder: Path) -> TokenCounter | None:
     """For a run of the reference client. None for a `tiktoken.model`, where that client's own counts stand.
 
     It runs the tokenizer's code, which in Kimi-K3 is also the chat template, and so counts reasoning as we cannot.
     """
-    return TokenCounter(folder) if (folder / "tokenizer.json").is_file() else None
+    return counter_in(folder) if takes_servers_counts(folder) or (folder / "tokenizer.json").is_file() else None
 
 
 def _plain(call: ToolCall) -> str:

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from paretopack.base.remedies import worded
 from paretopack.base.secret_shapes import mask_tokens
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def also_to(log: Path) -> None:
 
 
 def say(message: str) -> None:
-    message = mask_tokens(message)
+    message = mask_tokens(worded(message))
     for log in _logs:
         with contextlib.suppress(OSError), log.open("a", encoding="utf-8") as file:
             file.write(printable(message) + "\n")

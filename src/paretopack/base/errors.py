@@ -21,6 +21,10 @@ class InputError(ParetopackError):
     exit_code = 2
 
 
+class BudgetReached(ParetopackError):
+    """Nothing more may be sent by this command."""
+
+
 class Interrupted(ParetopackError):
     """The user stopped the pipeline."""
 

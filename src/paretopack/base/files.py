@@ -32,8 +32,9 @@ def json_bytes(value: object) -> bytes:
 
 def files_under(folder: Path) -> dict[str, Path]:
     """Every file below a folder, by its sorted relative name."""
-    found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
-    return dict(sorted(found.items()))
+    start = len(os.path.join(folder, ""))
+    found = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return {path[start:]: Path(path) for path in sorted(found) if os.path.isfile(path)}
 
 
 def digests(files: dict[str, Path]) -> dict[str, str]:

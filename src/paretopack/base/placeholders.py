@@ -25,6 +25,11 @@ def setting_names(template: str) -> list[str]:
     return [match[2] for match in _IN_COMMAND.finditer(template) if match[2]]
 
 
+def as_literal(text: str) -> str:
+    """The template of a command or a setting that gives this text."""
+    return re.sub(r"(?<!\$)\{[A-Za-z_]\w*\}", r"{\g<0>}", text)
+
+
 def fill_setting(template: str, values: Mapping[str, str | list[str]]) -> str:
     """Fill a server setting that no shell reads, such as a variable's value or a file's name."""
     return _IN_COMMAND.sub(lambda match: match[1] or " ".join(_words(values[match[2]])), template)

@@ -10,7 +10,8 @@ from paretopack.base import secrets
 from paretopack.base.secret_names import named_in
 from paretopack.base.secret_shapes import looks_random, tokens_in
 
-_COMMANDS = ("start", "stop", "command", "capture_via")  # the keys under which a shell's text stands
+# The keys under which a shell's text stands.
+_COMMANDS = ("start", "stop", "command", "capture_via", "power", "before", "after")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)++([A-Za-z0-9+/=](?:[\w+/=\s:,\\]|-(?!-)){40,})")
 _PIECE_BYTES, _OVERLAP_BYTES = 4 << 20, 8 << 10
 _MOST_SHOWN = 10

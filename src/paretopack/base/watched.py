@@ -1,6 +1,7 @@
 """A shell command that runs under the watcher, and so cannot outlive the job."""
 
 import os
+import re
 import select
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from paretopack.base.watcher import Ended, Orders
 
 _TAIL_BYTES = 8192
 _TAIL_LINES = 12
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")  # vLLM colours each line, even in a file
 
 
 def search_path(path: str | None = None) -> str:
@@ -75,9 +77,9 @@ def run_command(
 def log_tail(log: Path) -> list[str]:
     with log.open("rb") as file:
         file.seek(max(log.stat().st_size - _TAIL_BYTES, 0))
-        return [line for line in file.read().decode(errors="replace").splitlines() if line.strip()]
+        return [line for line in _COLOUR.sub("", file.read().decode(errors="replace")).splitlines() if line.strip()]
 
 
-def last_words(lines: list[str]) -> str:
+def last_words(lines: list[str], whose: str = "Its") -> str:
     shown = "".join(f"\n    {line[:300]}" for line in lines[-_TAIL_LINES:])
-    return f" Its log ends:{shown}" if shown else " Its log is empty."
+    return f" {whose} log ends:{shown}" if shown else f" {whose} log is empty."

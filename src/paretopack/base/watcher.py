@@ -25,6 +25,7 @@ from paretopack.base.secret_shapes import mask_tokens
 
 SHELL = shutil.which("bash") or "/bin/sh"
 _PR_SET_CHILD_SUBREAPER = 36
+_CRASHES = {-signal.SIGKILL, -signal.SIGSEGV, -signal.SIGABRT, -signal.SIGBUS, -signal.SIGILL, -signal.SIGFPE}
 _LONGEST_LINE = 1 << 20
 
 
@@ -95,10 +96,22 @@ def _watch(server: "subprocess.Popen[bytes]", ending: threading.Event, orders: O
     """Until the job ends. A start command may return at once, if it leaves a process or has a stop command."""
     while not ending.wait(0.1):
         status = server.poll()
-        if status or (status == 0 and (orders.ends_by_itself or not (orders.stop or _descendants()))):
+        if status == 0 and not orders.ends_by_itself:
+            status = None if _descendants() else _orphans_status()
+            status = None if orders.stop and status not in _CRASHES else status  # a helper may just have ended
+        if status is not None:
             time.sleep(0.2)  # for its last words to reach the log
             _tell(Ended("start", status))
             ending.wait()
+
+
+def _orphans_status() -> int:
+    """How the processes ended that the start command left behind. A signal says most."""
+    statuses = [0]
+    with contextlib.suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            statuses.append(os.waitstatus_to_exitcode(ended[1]))
+    return min(statuses) or max(statuses)
 
 
 def _interrupt(command: "subprocess.Popen[bytes]", timeout_s: float) -> None:

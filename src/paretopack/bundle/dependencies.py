@@ -1,5 +1,6 @@
 """The exact versions of everything that paretopack needs here."""
 
+import functools
 import tomllib
 from importlib import metadata
 
@@ -9,6 +10,7 @@ from packaging.utils import canonicalize_name
 from paretopack.system.source import workflow_folder
 
 
+@functools.cache
 def pinned_requirements() -> str:
     project = tomllib.loads((workflow_folder() / "pyproject.toml").read_text("utf-8"))["project"]
     waiting = [Requirement(line) for line in project["dependencies"]]

@@ -7,6 +7,7 @@ from paretopack.analysis.curve import IMPLEMENTATION, Curve
 from paretopack.analysis.scoring.grader import grader_files
 from paretopack.base import files
 from paretopack.bundle.archive import Contents
+from paretopack.bundle.own_servers import SHARED_FOLDER
 from paretopack.bundle.rerun_config import datasets_in, for_bundle
 from paretopack.config.accuracy import AccuracyDataset
 from paretopack.config.datasets import Dataset
@@ -63,14 +64,16 @@ def rerun_files(
             contents |= {f"{place}/{name}": file for name, file in grader_files(dataset.command).items()}
     carry(data["benchmark"].get("seeds", {}), "file", "seed_sets.yaml")
     carry(data.get("power", {}), "file", "system_power.json")
+    carry(data, "tuned", "tuning.json")
     carry(data["endpoint"], "ca_file", "ca.pem")
     if config.submission.src:
         data["submission"]["src"] = f"../submission/{curve.root}/{IMPLEMENTATION}"
     if config.server:
-        data["server"]["workdir"] = "inputs/server"
+        data["server"]["workdir"] = SHARED_FOLDER
         data["server"]["files"] = [kept_name(name) for name in config.server.files]
         contents["inputs/server/README.md"] = b"The server's start command runs in this folder.\n"
-        for measured in curve.results:
+        # Where runs had different versions of a file, the one that was measured last is the config's.
+        for measured in sorted(curve.results, key=lambda one: one.stored.sha256 not in plan.inherited):
             for name in measured.stored.run.files:
                 if name.startswith(prefix := f"{SERVER_FILES}/"):
                     contents[f"inputs/server/{name.removeprefix(prefix)}"] = measured.stored.checked(name)

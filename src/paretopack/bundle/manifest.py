@@ -3,12 +3,16 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import msgspec
 from pydantic import BaseModel, Field, ValidationError
 
+from paretopack.analysis.tries import State, Try, brief, number_of
 from paretopack.base.errors import ParetopackError
 from paretopack.base.jsonfile import read_json
 from paretopack.datasets.facts import DatasetFacts
-from paretopack.plan.model import Ancestor, Inherited
+from paretopack.plan.model import Ancestor, EarlierRun, Inherited
+from paretopack.plan.spec import PointSpec
+from paretopack.submission.summary import Summary
 
 FORMAT = 1
 MANIFEST_FILE = "manifest.json"
@@ -16,6 +20,7 @@ SUMMARY_FILE = "summary.json"
 DETAILS_FILE = "details.json"
 REPORT_FILE = "report.html"
 CONFIG_FILE = "workflow/sut.yaml"
+REQUIREMENTS_FILE = "workflow/requirements.txt"
 
 
 class DatasetEntry(DatasetFacts):
@@ -53,19 +58,37 @@ class Manifest(BaseModel):
     python: str
     source_sha256: str
     config_sha256: str
+    requirements_sha256: str | None = None
     tokenizer_sha256: str
     responses: bool
     datasets: list[DatasetEntry]  # for performance, then for accuracy
     server_files: list[ServerFile]
     runs: list[RunEntry]
-    extra_runs: list[RunEntry] = []  # at arrival rates, and then a search's trials
+    extra_runs: list[RunEntry] = []  # at arrival rates, then a search's trials, and then the repeats
     audit_run: RunEntry | None
+    fingerprint_run: RunEntry | None = None
     unused_tries: list[dict[str, Any]]
+    other_tries: list[dict[str, Any]] = []  # at the same loads, under other settings
     lineage: list[Ancestor]  # oldest first
 
     @property
     def results(self) -> list[RunEntry]:
         return [*self.runs, *self.extra_runs]
+
+    def left_out(self, specs: list[PointSpec]) -> list[Try]:
+        """An older entry names no point, but its run's name starts with the point's series."""
+        ids = {spec.series: spec.id for spec in reversed(specs)}
+        listed: dict[State, list[dict[str, Any]]] = {"unused": self.unused_tries, "other settings": self.other_tries}
+        return [
+            msgspec.convert(
+                {"point_id": ids.get(series := entry["run"].partition("-")[0], series)}
+                | entry
+                | {"state": state, "number": number_of(entry["run"])},
+                Try,
+            )
+            for state, entries in listed.items()
+            for entry in entries
+        ]
 
     def changes(self) -> list[dict[str, Any]]:
         """For each bundle that was extended, what the next did to its points."""
@@ -81,6 +104,21 @@ class Manifest(BaseModel):
             }
             for ancestor, before, after in zip(self.lineage, steps, steps[1:], strict=False)
         ]
+
+
+def as_ancestor(sha256: str, signer: str, manifest: Manifest, summary: Summary) -> Ancestor:
+    """What a later bundle lists of this one."""
+    points = summary.every_point
+    extras = zip(
+        [*(p for p in points if not p.role.in_tree), *(summary.repeats or [])], manifest.extra_runs, strict=False
+    )
+    return Ancestor(
+        sha256=sha256,
+        signer=signer,
+        runs={entry.concurrency: entry.sha256 for entry in manifest.runs},
+        figures={point.concurrency: brief(point) for point in points if point.concurrency and point.role.in_tree},
+        extra_runs={point.id: EarlierRun(sha256=entry.sha256, figures=brief(point)) for point, entry in extras},
+    )
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -6,16 +6,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from paretopack import __version__
 from paretopack.analysis.curve import Curve
+from paretopack.analysis.tries import State
 from paretopack.base import files
 from paretopack.base.errors import ParetopackError
 from paretopack.base.text import slug
-from paretopack.bundle.archive import Contents, write_archive
+from paretopack.bundle.archive import SUMS_FILE, Contents, write_archive
 from paretopack.bundle.dependencies import pinned_requirements
 from paretopack.bundle.inputs import is_bundled, rerun_files
 from paretopack.bundle.manifest import (
+    DETAILS_FILE,
     MANIFEST_FILE,
+    REPORT_FILE,
+    SUMMARY_FILE,
     DatasetEntry,
     Manifest,
     RunEntry,
@@ -24,21 +30,23 @@ from paretopack.bundle.manifest import (
 from paretopack.config import urls
 from paretopack.datasets.facts import DatasetFacts
 from paretopack.datasets.tokenizer import vocabulary_file
-from paretopack.plan.serving import history
 from paretopack.plan.spec import Role
 from paretopack.runs.run import RUN_FILE
 from paretopack.runs.stored import StoredRun
+from paretopack.submission.details import Details
 from paretopack.submission.tree import documents
 from paretopack.system.settings import kept_name
 from paretopack.system.source import source_files
 
 README_FILE = "README.md"
-_README = Path(__file__).with_name("bundle_readme.md")
+README_TEXT = Path(__file__).with_name("bundle_readme.md")
+SHOWN = (SUMMARY_FILE, DETAILS_FILE, REPORT_FILE)  # copied from the build
+TOP_FILES = (*SHOWN, README_FILE, MANIFEST_FILE, SUMS_FILE)  # `verify` remarks on any other
 
 
 @dataclass(frozen=True)
 class Parts:
-    shown: list[Path]  # the summary, the details and the report
+    build: Path  # the folder with the files that are shown
     tree: Path
     tokenizer: Path
     dataset_files: list[Path]
@@ -58,11 +66,11 @@ def package_bundle(curve: Curve, parts: Parts, bundle: Path) -> dict[str, Any]:
     contents: Contents = {
         README_FILE: readme(curve),
         MANIFEST_FILE: files.json_bytes(manifest.model_dump(mode="json")),
-        **{path.name: path for path in parts.shown},
+        **{name: parts.build / name for name in SHOWN},
         **{f"workflow/{name}": content for name, content in workflow.items()},
         **{f"submission/{name}": path for name, path in files.files_under(parts.tree).items() if name[0] != "."},
     }
-    for stored in (*(measured.stored for measured in curve.results), *filter(None, [curve.audit])):
+    for stored in curve.runs:
         names = [name for name in stored.run.files if manifest.responses or name not in stored.texts]
         contents[f"runs/{stored.name}/{RUN_FILE}"] = stored.folder / RUN_FILE
         contents |= {f"runs/{stored.name}/{name}": stored.checked(name) for name in names}
@@ -73,7 +81,7 @@ def package_bundle(curve: Curve, parts: Parts, bundle: Path) -> dict[str, Any]:
 
 
 def readme(curve: Curve) -> bytes:
-    return "\n".join([*documents.heading(curve, curve.plan.config.name), _README.read_text("utf-8")]).encode()
+    return "\n".join([*documents.heading(curve, curve.plan.config.name), README_TEXT.read_text("utf-8")]).encode()
 
 
 def _manifest(curve: Curve, parts: Parts, rerun: Contents) -> Manifest:
@@ -81,10 +89,21 @@ def _manifest(curve: Curve, parts: Parts, rerun: Contents) -> Manifest:
     assert isinstance(config_yaml, bytes)
     server_files = {name: digest for p in plan.results if p.spec.server for name, digest in p.spec.server.files.items()}
 
+    tries = msgspec.json.decode((parts.build / DETAILS_FILE).read_bytes(), type=Details).tries
+    loads = {one.spec.id: {one.spec.load.unit: one.spec.load.level} for one in curve.results}
+
+    def listed(state: State) -> list[dict[str, Any]]:
+        return [
+            {"point_id": one.point_id, **loads[one.point_id], "run": one.run, "why": one.why, "figures": one.figures}
+            for one in tries
+            if one.state == state
+        ]
+
     def entry(concurrency: int, stored: StoredRun) -> RunEntry:
         inherited = plan.inherited.get(stored.sha256)
         return RunEntry(concurrency=concurrency, run=stored.name, sha256=stored.sha256, inherited=inherited)
 
+    asides = {one.spec.role: entry(one.spec.concurrency, curve.asides[one.spec.role]) for one in plan.asides}
     return Manifest(
         tree_format=plan.tree_format,
         simulated=curve.simulated,
@@ -92,6 +111,7 @@ def _manifest(curve: Curve, parts: Parts, rerun: Contents) -> Manifest:
         python=platform.python_version(),
         source_sha256=plan.inputs["source"],
         config_sha256=hashlib.sha256(config_yaml).hexdigest(),
+        requirements_sha256=hashlib.sha256(pinned_requirements().encode()).hexdigest(),
         tokenizer_sha256=files.sha256_file(vocabulary_file(parts.tokenizer)),
         responses=plan.config.bundles_responses,
         datasets=[
@@ -108,13 +128,12 @@ def _manifest(curve: Curve, parts: Parts, rerun: Contents) -> Manifest:
         server_files=[_server_file(kept_name(name), digest, rerun) for name, digest in server_files.items()],
         runs=[entry(measured.spec.concurrency, measured.stored) for measured in curve.points],
         extra_runs=[
-            entry(measured.spec.concurrency, measured.stored) for measured in curve.having(Role.EXTRA, Role.TRIAL)
+            entry(measured.spec.concurrency, measured.stored) for measured in curve.results if not measured.spec.in_tree
         ],
-        audit_run=entry(plan.audit.spec.concurrency, curve.audit) if plan.audit and curve.audit else None,
-        # Not the plan's own list: a run that fell short has been added since.
-        unused_tries=[
-            unused for m in curve.results for unused in history(plan, m.spec).unused_tries(m.stored, m.point.accuracy)
-        ],
+        audit_run=asides.get(Role.AUDIT),
+        fingerprint_run=asides.get(Role.FINGERPRINT),
+        unused_tries=listed("unused"),
+        other_tries=listed("other settings"),
         lineage=plan.lineage,
     )
 

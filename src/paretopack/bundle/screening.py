@@ -17,7 +17,8 @@ from paretopack.submission.tree.implementation import secrets_in_file
 _NOT_SCANNED = re.compile(
     r"report\.html|SHA256SUMS|tables/.*|workflow/inputs/(data|tokenizer)/.*"
     r"|workflow/(?!inputs/|sut\.yaml$).*"  # paretopack's own source
-    r"|runs/[^/]+/[^/]+/([^/]*\.jsonl(\.zst)?|client/(?!(config|point)\.yaml$|report\.txt$|.*\.log$).*)"
+    r"|runs/[^/]+/[^/]+/([^/]*\.jsonl(\.zst)?|monitor/values\.zst"
+    r"|client/(?!(config|point)\.yaml$|report\.txt$|.*\.log$).*)"
 )
 Findings = list[tuple[str, Found]]
 

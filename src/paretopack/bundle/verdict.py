@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from paretopack.analysis.tries import Try
 from paretopack.submission.summary import Summary
 
 
@@ -18,3 +19,4 @@ class Verdict:
     readable: bool = False  # the archive could be read to its end, and is of a known format
     summary: Summary | None = None  # as recomputed, with today's findings
     lineage: list[dict[str, Any]] = field(default_factory=list)
+    tries: list[Try] = field(default_factory=list)

@@ -9,10 +9,10 @@ import typer
 from paretopack import __version__
 from paretopack.base import console, interrupts, streams
 from paretopack.base.errors import InputError, ParetopackError, in_words
-from paretopack.simulator.faults import CHEATS, FAULTS
+from paretopack.cli.configs import Configs, Settings, apart_from_snakemakes, layers_of
+from paretopack.simulator.faults import AILMENTS, CHEATS, FAULTS
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-Config = Annotated[Path, typer.Argument(metavar="SUT.YAML", help="The config file.")]
 Bundle = Annotated[Path, typer.Argument(help="A bundle.tar.gz, with its .sig beside it.")]
 Signer = Annotated[Path | None, typer.Option(help="The public key that you trust, or an allowed_signers file.")]
 Data = Annotated[list[Path] | None, typer.Option(help="A file or folder with what the bundle leaves out. Repeatable.")]
@@ -38,7 +38,10 @@ def init(
     demo: Annotated[bool, typer.Option("--demo", help="In place of a URL: a config for the simulator.")] = False,
     model: Annotated[str | None, typer.Option(help="The served model, where there are several.")] = None,
     api_key_env: Annotated[str | None, typer.Option(help="The variable that holds the API key.")] = None,
-    tokenizer: Annotated[str | None, typer.Option(help="A Hugging Face model, or a folder.")] = None,
+    api: Annotated[str | None, typer.Option(help="Try only this API, where the endpoint speaks several.")] = None,
+    proxy: Annotated[str | None, typer.Option(help="Such as 'http://user:${PASSWORD}@proxy:3128'.")] = None,
+    ca_file: Annotated[str | None, typer.Option(help="PEM certificates of a private CA.")] = None,
+    tokenizer: Annotated[str | None, typer.Option(help="A Hugging Face model, a folder, or `server`.")] = None,
     output: Annotated[Path, typer.Option(help="The file to write.")] = Path("sut.yaml"),
 ) -> None:
     """Probe an endpoint and write a commented sut.yaml."""
@@ -50,34 +53,74 @@ def init(
     if output.exists():
         raise InputError(f"{output} exists already. Remove it, or choose another name with --output.")
     if url:
-        write_config(url, model, api_key_env, tokenizer, output)
+        write_config(url, model, api_key_env, tokenizer, output, api=api, proxy=proxy, ca_file=ca_file)
     else:
         write_demo(output)
 
 
 @app.command()
-def plan(config: Config, as_json: AsJson = False) -> None:
+def plan(configs: Configs, settings: Settings = None, as_json: AsJson = False) -> None:
     """Show the points, what is kept, and what will be measured and why. Sends no load."""
     from paretopack.cli.plan import show_plan
 
-    raise typer.Exit(show_plan(config, as_json=as_json))
+    raise typer.Exit(show_plan(layers_of(configs, settings), as_json=as_json))
 
 
 @app.command()
 def run(
-    config: Config,
-    snakemake_arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- SNAKEMAKE OPTIONS]")] = None,
+    words: Annotated[list[str], typer.Argument(metavar="SUT.YAML... [-- SNAKEMAKE OPTIONS]")],
+    settings: Settings = None,
     slurm: Annotated[bool, typer.Option("--slurm", help="Make each point a Slurm job.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Only try each start command, with a little load.")] = False,
+    points: Annotated[list[str] | None, typer.Option(metavar="1,64", help="Measure only these now.")] = None,
 ) -> None:
     """Run the whole pipeline, from any folder."""
     from paretopack.cli.run import become_snakemake
 
-    become_snakemake(config, snakemake_arguments or [], slurm=slurm)
+    become_snakemake(*apart_from_snakemakes(words, settings), slurm=slurm, quick=quick, points=points)
+
+
+@app.command()
+def tune(
+    words: Annotated[list[str], typer.Argument(metavar="SUT.YAML... [-- SNAKEMAKE OPTIONS]")],
+    settings: Settings = None,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Try settings side by side, in Slurm jobs.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Try the settings under `tune` in short trials, and write the best curve to sut.tuned.yaml."""
+    from paretopack.cli import tune as work
+
+    work.tune(*apart_from_snakemakes(words, settings), slurm=slurm, as_json=as_json)
+
+
+@app.command()
+def status(configs: Configs, settings: Settings = None, as_json: AsJson = False) -> None:
+    """Show how far the points have come. It works from any terminal, and disturbs no run."""
+    from paretopack.cli.status import show_status
+
+    show_status(layers_of(configs, settings), as_json=as_json)
+
+
+@app.command()
+def clean(
+    configs: Configs,
+    settings: Settings = None,
+    runs: Annotated[
+        list[str] | None, typer.Option("--run", metavar="KEY/TRY", help="Also remove this run. Repeatable.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="Only list what can go.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask before a run is removed.")] = False,
+) -> None:
+    """Remove derived files and earlier bundles, and list the runs that serve no point. A run goes only when named."""
+    from paretopack.cli import clean as work
+    from paretopack.pipeline.startup import plan_to_run
+
+    work.clean(plan_to_run(layers_of(configs, settings)), runs or [], dry_run=dry_run, yes=yes)
 
 
 @app.command()
 def inspect(
-    path: Annotated[Path, typer.Argument(help="A bundle, an official tree, a point, or a reference client's run.")],
+    path: Annotated[Path, typer.Argument(help="A bundle, an official tree, a point, a run, or another tool's JSON.")],
     tokenizer: Annotated[str | None, typer.Option(help="Count a run's tokens again: a folder or a model.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -89,7 +132,9 @@ def inspect(
 
 @app.command()
 def compare(
-    paths: Annotated[list[Path], typer.Argument(help="Bundles, output folders and official trees.")],
+    paths: Annotated[
+        list[Path], typer.Argument(help="Bundles, output folders, official trees, and other tools' JSON.")
+    ],
     output: Annotated[Path, typer.Option(help="The report to write.")] = Path("comparison.html"),
     signer: Annotated[
         list[Path] | None, typer.Option(help="A key that you trust, or a file of them. Repeatable.")
@@ -102,11 +147,34 @@ def compare(
 
 
 @app.command()
-def verify(bundle: Bundle, signer: Signer = None, data: Data = None, as_json: AsJson = False) -> None:
+def diff(
+    a: Annotated[Path, typer.Argument(help="The baseline: anything that `compare` takes.")],
+    b: Annotated[Path, typer.Argument(help="The result that is judged.")],
+    margin: Annotated[str, typer.Option(metavar="5%", help="A smaller change counts as the same.")] = "5%",
+    output: Annotated[list[Path] | None, typer.Option(help="Also write this .md or .html file. Repeatable.")] = None,
+    signer: Annotated[list[Path] | None, typer.Option(help="Demand a signature by this key. Repeatable.")] = None,
+    data: Data = None,
+    anyway: Annotated[bool, typer.Option("--anyway", help="Judge unlike workloads too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether B is better than A, the same, worse, or unclear. Exits 1 on worse."""
+    from paretopack.cli.diff import show_diff
+
+    raise typer.Exit(show_diff((a, b), margin, output or [], signer or [], data or [], as_json=as_json, anyway=anyway))
+
+
+@app.command()
+def verify(
+    bundle: Bundle,
+    signer: Signer = None,
+    data: Data = None,
+    as_json: AsJson = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 also where anything is unchecked.")] = False,
+) -> None:
     """Check a bundle's signature, and recompute its figures. Exits 3 where all holds but no signer was given."""
     from paretopack.cli import trust
 
-    raise typer.Exit(trust.verify(bundle, signer, data or [], as_json=as_json))
+    raise typer.Exit(trust.verify(bundle, signer, data or [], as_json=as_json, strict=strict))
 
 
 @app.command()
@@ -179,7 +247,10 @@ def simulate(
     api_key_env: Annotated[str | None, typer.Option(help="Demand the key in this variable.")] = None,
     fault: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME[=N]", help=f"Misbehave at every Nth request: {', '.join(FAULTS)}."),
+        typer.Option(
+            metavar="NAME[=N]",
+            help=f"Misbehave at every Nth request: {', '.join(FAULTS)}. Or from the Nth on: {', '.join(AILMENTS)}.",
+        ),
     ] = None,
     cheat: Annotated[list[str] | None, typer.Option(help=f"For the audit tests: {', '.join(CHEATS)}.")] = None,
     prefix_cache: Annotated[bool, typer.Option("--prefix-cache", help="Skip the prefill of a known start.")] = False,

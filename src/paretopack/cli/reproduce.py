@@ -10,18 +10,21 @@ from paretopack.audit.reproduce.config import Wishes, auditors_config, bundled_c
 from paretopack.audit.reproduce.folder import Folder
 from paretopack.audit.verify.opened import Opened, Supplied
 from paretopack.audit.verify.verify import verify_bundle
-from paretopack.base import files
+from paretopack.base import files, remedies
 from paretopack.base.console import printable
 from paretopack.base.errors import InputError, ParetopackError
 from paretopack.bundle.signing.signers import Trusted, load_signers
 from paretopack.bundle.verdict import Verdict
+from paretopack.cli.outlook import Outlook
 from paretopack.cli.trust import NO_TRUSTED_SIGNER, print_verdict
 from paretopack.config.slips import config_bytes
+from paretopack.config.terms import Budget
 from paretopack.pipeline.command import run_graph
 from paretopack.pipeline.folders import check_snakemakes_folders
 from paretopack.pipeline.paths import Paths
 from paretopack.pipeline.startup import plan_to_run, settled
 from paretopack.plan.config_secrets import secrets_in
+from paretopack.plan.model import Plan
 from paretopack.report import reproduction, terminal
 from paretopack.report.html import render_reproduction
 
@@ -43,6 +46,7 @@ def list_commands(bundle: Path, signer: Path | None, data: list[Path]) -> None:
         print(f"  {printable(what)}: {json.dumps(command)}")
 
 
+@remedies.for_reproduce()
 def reproduce(
     bundle: Path, signer: Path | None, output: Path, wishes: Wishes, data: list[Path], same_system: bool
 ) -> int:
@@ -58,7 +62,8 @@ def reproduce(
         if published := sorted({found.mark for _, found in secrets_in(opened.plan)}):  # by an older release
             config["bundle"]["not_secret"] = [*config["bundle"]["not_secret"], *published]
         files.write_bytes(folder.config, config_bytes(config))
-        run_graph(plan := plan_to_run(folder.config))
+        _announce_cost(plan := plan_to_run(folder.config))
+        run_graph(plan)
         plan = settled(plan)
         result = outcome.outcome(
             opened, verdict, plan, Paths(plan), comparison.SAME_SYSTEM_MARGIN if same_system else comparison.MARGIN
@@ -68,6 +73,13 @@ def reproduce(
     _print_result(result)
     print(printable(f"Report: {folder.report}"))
     return 1 if not result["reproduced"] else 0 if verdict.trusted else NO_TRUSTED_SIGNER
+
+
+def _announce_cost(plan: Plan) -> None:
+    if plan.config.prices and plan.to_measure:
+        Outlook(plan).show()
+        if plan.config.budget == Budget():
+            print("No budget applies. To set one, give --with a file of `budget: {money: 25}`.", flush=True)
 
 
 def _verified(bundle: Path, trusted: list[Trusted], folder: Path, supplied: Supplied) -> tuple[Verdict, Opened]:

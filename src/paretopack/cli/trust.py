@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from paretopack.analysis import tries
 from paretopack.audit.verify.opened import Opened, Supplied
 from paretopack.audit.verify.verify import verify_bundle
 from paretopack.base import console, secrets, text
@@ -22,7 +23,10 @@ from paretopack.bundle.signing import keys
 from paretopack.bundle.signing.sign import AgentKey, sign_bundle
 from paretopack.bundle.signing.signers import load_signers
 from paretopack.bundle.verdict import Verdict
+from paretopack.config.audit import shown_name
 from paretopack.report import terminal
+from paretopack.submission.checks.cheats import NOT_ASKED_FOR
+from paretopack.submission.remedies import for_an_auditor, to_an_auditor
 from paretopack.submission.summary import Summary
 
 NO_TRUSTED_SIGNER = 3
@@ -40,22 +44,28 @@ def make_key(path: Path | None) -> None:
     print(f"Fingerprint: {keys.fingerprint(public)}")
 
 
-def verify(bundle: Path, signer: Path | None, data: list[Path], *, as_json: bool) -> int:
+def verify(bundle: Path, signer: Path | None, data: list[Path], *, as_json: bool, strict: bool) -> int:
     """Returns the exit status."""
     trusted = load_signers(signer) if signer else []
     with tempfile.TemporaryDirectory(prefix="paretopack-") as folder:
         verdict, _ = verify_bundle(bundle, trusted, Path(folder), Supplied(data))
-    status = 1 if verdict.failed else 0 if verdict.trusted else NO_TRUSTED_SIGNER
+    status = 1 if verdict.failed or (strict and verdict.not_checked) else 0 if verdict.trusted else NO_TRUSTED_SIGNER
     if as_json:
         print(json.dumps({"verified": status == 0, **msgspec.to_builtins(verdict)}, indent=2))
         return status
     if verdict.summary and not verdict.failed:
-        terminal.print_summary(verdict.summary)
+        terminal.print_summary(for_an_auditor(verdict.summary))
         print()
     print_verdict(verdict)
     but = f", but for {text.count(len(verdict.not_checked), 'thing')} not checked" * bool(verdict.not_checked)
     if verdict.failed:
-        print("The bundle does not verify.")
+        print(
+            "The bundle does not verify. Do not rely on it. Send the submitter these failures, and ask for a new one."
+        )
+    elif status == 1:
+        print(
+            f"No check failed, but --strict allows nothing unchecked: {text.count(len(verdict.not_checked), 'thing')}."
+        )
     elif verdict.trusted:
         print(f"The bundle verifies: it is its signer's, and its figures follow from its evidence{but}.")
     else:
@@ -70,12 +80,27 @@ def print_verdict(verdict: Verdict) -> None:
     for mark, lines in (
         ("ok", verdict.passed + _checks_in_words(verdict.summary)),
         ("lineage", map(_step_in_words, verdict.lineage)),
-        ("note", verdict.notes + _tests_not_passed(verdict.summary)),
+        ("tries", _tries_in_words(verdict.tries)),
+        ("note", verdict.notes + _declared(verdict.summary) + _tests_not_passed(verdict.summary)),
         ("unchecked", verdict.not_checked),
         ("FAILED", failed),
     ):
         for line in lines:
             print(f"{mark:<10}" + printable(line).replace("\n", " "))
+
+
+def _tries_in_words(known: list[tries.Try]) -> list[str]:
+    used = ", ".join(f"{one.point_id} is {one.name}" for one in known if one.state == "used")
+    lines = [used] if used else []
+    lines += map(tries.in_words, retried := tries.worth_showing(known))
+    if any(one.figures and one.state != "used" for one in retried):
+        lines.append("Only the used tries' figures were recomputed. The bundle has no evidence of the others.")
+    return lines
+
+
+def _declared(summary: Summary | None) -> list[str]:
+    """These are told even where the findings are not, since the system's description is what gets quoted."""
+    return [one.message for one in (summary.findings if summary else []) if one.rule.startswith("declared-")]
 
 
 def _checks_in_words(summary: Summary | None) -> list[str]:
@@ -84,7 +109,8 @@ def _checks_in_words(summary: Summary | None) -> list[str]:
     for result in summary.audit if summary else []:
         statuses.setdefault(result.test, Counter())[result.status] += len(result.point_ids) or 1
     return [
-        f"audit test {test}" + f" (not tested at {text.count(seen['not tested'], 'point')})" * bool(seen["not tested"])
+        f"audit test {shown_name(test)}"
+        + f" (not tested at {text.count(seen['not tested'], 'point')})" * bool(seen["not tested"])
         for test, seen in statuses.items()
         if seen["passed"] and not seen["failed"] and not seen["doubtful"]
     ]
@@ -93,11 +119,13 @@ def _checks_in_words(summary: Summary | None) -> list[str]:
 def _tests_not_passed(summary: Summary | None) -> list[str]:
     if not summary:
         return []
-    tests = {result.rule: result.test for result in summary.audit}
+    tests = {result.rule: shown_name(result.test) for result in summary.audit}
     ran = {result.test for result in summary.audit if result.status != "not tested"}
     untested = {result.test: result.detail for result in summary.audit if result.test not in ran}
-    return [f"The audit test {test} did not run. {why}" for test, why in untested.items()] + [
-        f"The audit test {tests[finding.rule]} did not pass. {finding.message} {finding.remedy}"
+    if untested.get("cached-responses") == NOT_ASKED_FOR:
+        untested["cached-responses"] = "To run it, give `reproduce --with` a file of `audit: {cached_responses: true}`."
+    return [f"The audit test {shown_name(test)} did not run. {why}" for test, why in untested.items()] + [
+        f"The audit test {tests[finding.rule]} did not pass. {finding.message} {to_an_auditor(finding).remedy}"
         for finding in summary.findings
         if finding.rule in tests and finding.severity == "warning"
     ]

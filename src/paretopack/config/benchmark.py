@@ -2,6 +2,7 @@
 
 import os
 import re
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -27,11 +28,26 @@ from paretopack.config.types import (
 TOKENIZER_FILES = ("tokenizer.json", "tiktoken.model")
 
 
+class Counting(StrEnum):
+    """Whose counts of output tokens a result has."""
+
+    OWN = "tokenizer"  # the model's own
+    STAND_IN = "stand-in"  # another model's tokenizer
+    SERVER = "server"  # the usage that replies state. Nothing is then counted here
+
+
 class Tokenizer(Block):
     """The reference tokenizer, with which output is counted."""
 
     name: Text = Field(description="A Hugging Face model, or a folder that holds `tokenizer.json` or `tiktoken.model`.")
     revision: Text | None = Field(None, description="A commit, tag or branch of that model.")
+    stand_in: bool = Field(False, description="It is not this model's own, which is not published. The result says so.")
+
+    @property
+    def counting(self) -> Counting:
+        if self.name == Counting.SERVER:
+            return Counting.SERVER
+        return Counting.STAND_IN if self.stand_in else Counting.OWN
 
     @property
     def is_folder(self) -> bool:
@@ -45,6 +61,8 @@ class Tokenizer(Block):
         path = absolute(name, folder)
         if path.name in TOKENIZER_FILES and os.path.isfile(path):
             return str(path.parent)
+        if name == Counting.SERVER and not any((path / file).is_file() for file in TOKENIZER_FILES):
+            return name
         if re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) and not os.path.isdir(path):
             return name
         if not any(Path(existing_folder(name, info), file).is_file() for file in TOKENIZER_FILES):
@@ -99,7 +117,8 @@ class Benchmark(Block):
 
     preset: Text | None = Field(None, description="An official benchmark, which the other keys change.")
     tokenizer: Annotated[Tokenizer, BeforeValidator(_named, json_schema_input_type=str | Tokenizer)] = Field(
-        description="A Hugging Face model or a folder, or `{name, revision}`."
+        Tokenizer(name=Counting.SERVER.value),
+        description="A Hugging Face model or a folder, or `{name, revision}`. `server` takes the server's counts.",
     )
     sampling: Sampling = Field(Sampling(), description="Sent with every request.")
     performance: Annotated[Dataset, BeforeValidator(as_it_is, json_schema_input_type=Dataset | str)] = Field(

@@ -42,6 +42,9 @@ class Client(Block):
     )
     stall_timeout_s: Timeout = Field(600.0, description="A request fails after this long without an event.")
     max_error_rate: Fraction = Field(0.0, description="A run with a larger share of failed requests is invalid.")
+    stop_early: bool = Field(
+        True, description="Stop a run once its failures exceed what `max_error_rate` allows, unless it is nearly done."
+    )
     fresh_salts: bool = Field(
         False, description="For conversations: salts that differ from run to run, in place of the reference client's."
     )

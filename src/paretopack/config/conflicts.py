@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from paretopack.base import placeholders
 from paretopack.base.text import suggestion
 from paretopack.config import client_defaults, urls
+from paretopack.config.benchmark import Counting
 from paretopack.config.datasets import Dataset
+from paretopack.config.endpoint import BUILT_IN_VARIABLES
 from paretopack.config.sampling import Sampling
 from paretopack.config.sut import Sut
 from paretopack.config.sweep import RunSettings
@@ -41,18 +43,42 @@ def conflicts(config: Sut) -> Iterator[Problem]:
         yield ("sweep", "offline"), "An agentic curve has no Offline result. Remove this."
     if not config.endpoint.url and not config.server:
         yield ("endpoint", "url"), "Give a URL. Only with `server.start` can it be `reported`."
+    if config.server and config.server.side_by_side and any("{port}" not in url for url in config.endpoint.url):
+        yield ("server", "side_by_side"), "Two runs cannot share a fixed port. Write {port} in endpoint.url."
     if config.system.capture_via and config.system.capture != "auto":
         yield ("system", "capture_via"), "This says where to capture. Remove `system.capture`."
+    if config.benchmark.tokenizer.counting is not Counting.OWN:
+        needs = ["The reference client"] if config.engine == "reference" else []
+        needs += [f"{one.name} holds token ids, so it" for one in _datasets(config).values() if one.tokens]
+        if needs:
+            yield ("benchmark", "tokenizer"), f"{needs[0]} needs the model's own tokenizer. Name it here."
     yield from _load(config)
+    yield from _trace(config)
     runs: dict[Location, RunSettings] = {("sweep", "points", n): point for n, point in enumerate(config.sweep.points)}
-    runs |= {("sweep", "rates", n): settings for n, settings in enumerate(config.sweep.rates)}
+    runs |= {("sweep", *place): settings for place, settings in config.sweep.extras.items()}
     runs |= {("sweep", "offline"): config.sweep.offline} if config.sweep.offline else {}
+    yield from _own_servers(config, runs)
     yield from _deployment(config, ("deployment",), RunSettings())
     for location, settings in runs.items():
         if settings.deployment != RunSettings().deployment:
             yield from _deployment(config, (*location, "deployment"), settings)
     if config.power and len(config.power.node_types) > max(len(config.system.node_types), 1):
         yield ("power", "node_types"), "There are more entries than in `system.node_types`. Give one for each."
+
+
+def _own_servers(config: Sut, runs: dict[Location, RunSettings]) -> Iterator[Problem]:
+    for place, server in config.sweep.servers.items():
+        location = ("sweep", *place)
+        if not config.server:
+            yield location, "This stands in for the top `server` block, and there is none. Move it there."
+        run = runs.get(location[:-1]) or RunSettings(vars=config.sweep.search.vars if config.sweep.search else {})
+        known = {*BUILT_IN_VARIABLES, *server.vars, *run.vars, *config.deployment.under(run.deployment).variables()}
+        templates = [server.start, server.ready or "", server.stop or "", *server.env.values(), *server.files]
+        for name in sorted({name for one in templates for name in placeholders.setting_names(one)} - known):
+            yield (
+                location,
+                f"{{{name}}} has no value here. Add it to `vars`, or write {{{{{name}}}}} for literal braces.",
+            )
 
 
 def _load(config: Sut) -> Iterator[Problem]:
@@ -63,8 +89,10 @@ def _load(config: Sut) -> Iterator[Problem]:
         yield ("sweep", "rates" if sweep.rates else "search"), "Conversations are played only at a fixed concurrency."
     if config.audit.cached_responses and not (sweep.points or sweep.max_concurrency):
         yield ("audit", "cached_responses"), "This test runs at the lowest of `sweep.points`. Add one."
-    by_rate: dict[Location, int | None] = {("sweep", "rates", n): r.concurrency for n, r in enumerate(sweep.rates)}
-    by_rate |= {("sweep", "search"): sweep.search.concurrency} if sweep.search and sweep.search.over == "rate" else {}
+    by_rate: dict[Location, int | None] = {("sweep", *at): run.concurrency for at, run in sweep.extras.items()}
+    by_rate |= (
+        {("sweep", "search"): sweep.search.concurrency} if sweep.search and sweep.search.over != "concurrency" else {}
+    )
     settings = [config.server.start, *config.server.env.values(), *config.server.files] if config.server else []
     if "concurrency" in placeholders.setting_names(" ".join(settings)):
         for location in (location for location, given in by_rate.items() if not given):
@@ -75,10 +103,23 @@ def _load(config: Sut) -> Iterator[Problem]:
                 yield ("slo", name), "An answer that is not streamed has only a latency. Remove this."
         if "stream_options" in endpoint.extra_body:
             yield ("endpoint", "extra_body", "stream_options"), "Servers refuse this without streaming. Remove it."
-    if config.benchmark.performance.synthetic:
+    if config.benchmark.performance.is_generated:
+        key = "synthetic" if config.benchmark.performance.synthetic else "trace"
         for name in ("max_tokens", "ignore_eos"):
             if getattr(config.benchmark.sampling, name) is not None and not config.benchmark.accuracy:
-                yield ("benchmark", "sampling", name), "`performance.synthetic` decides this. Remove it here."
+                yield ("benchmark", "sampling", name), f"`performance.{key}` decides this. Remove it here."
+
+
+def _trace(config: Sut) -> Iterator[Problem]:
+    sweep = config.sweep
+    if not config.benchmark.performance.is_trace and (sweep.speeds or (sweep.search and sweep.search.over == "speed")):
+        yield (
+            ("sweep", "speeds" if sweep.speeds else "search"),
+            "Only a trace has a speed. Give benchmark.performance `format: trace`.",
+        )
+    for n, dataset in enumerate(config.benchmark.accuracy):
+        if dataset.is_trace:
+            yield ("benchmark", "accuracy", n, "format"), "A trace has no right answers. Use it under `performance`."
 
 
 def _datasets(config: Sut) -> dict[Location, Dataset]:
@@ -111,8 +152,10 @@ def _for_the_reference_client(config: Sut) -> Iterator[Problem]:
     only_ours: dict[Location, object] = {
         ("endpoint", "api"): endpoint.api not in ("chat", "completions"),
         ("endpoint", "stream"): not endpoint.stream,
+        ("endpoint", "proxy"): endpoint.proxy,
         ("sweep", "rates"): config.sweep.rates,
         ("sweep", "search"): config.sweep.search,
+        ("benchmark", "performance", "format"): benchmark.performance.is_trace,
         ("client", "fresh_salts"): config.client.fresh_salts,
     }
     for location, dataset in _datasets(config).items():
@@ -140,7 +183,7 @@ def _for_the_reference_client(config: Sut) -> Iterator[Problem]:
         yield ("endpoint", "url"), "The reference client drops a URL's query. Only the built-in engine can send one."
     for dataset in (benchmark.performance, *benchmark.accuracy):
         wanted = "completions" if dataset.tokens else "chat"
-        if endpoint.api != wanted and not dataset.predefined:
+        if endpoint.api in ("chat", "completions") and endpoint.api != wanted and not dataset.predefined:
             holds = "token ids" if dataset.tokens else "text"
             message = f"{dataset.name} holds {holds}, which the reference client sends only to `{wanted}`. Set that."
             yield ("endpoint", "api"), message

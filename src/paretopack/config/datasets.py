@@ -9,14 +9,15 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from paretopack.base import placeholders
 from paretopack.config import urls
+from paretopack.config.trace import TraceSettings
 from paretopack.config.types import Block, NonNegative, Positive, Text, any_case, as_list, existing_file
 
-Format = Literal["jsonl", "json", "csv", "tsv", "text", "parquet", "agentic", "shards"]
+Format = Literal["jsonl", "json", "csv", "tsv", "text", "parquet", "agentic", "trace", "shards"]
 
 INLINE = "performance"  # the reference client's name for the score of an agentic run's own answers
 HUB = "hf://"
 READING = {"prompt", "template", "tokens", "messages", "system", "images", "records", "predefined", "synthetic"}
-READING |= {"choices", "subsample", "skip_bad_rows"}
+READING |= {"choices", "subsample", "skip_bad_rows", "trace"}
 
 _SUFFIXES: dict[str, Format] = {
     ".jsonl": "jsonl",
@@ -28,8 +29,9 @@ _SUFFIXES: dict[str, Format] = {
     ".txt": "text",
     ".parquet": "parquet",
 }
-_SPLITS = ("test", "train", "validation", "dev", "data")
-_MOST_SYNTHETIC_TOKENS = 200_000_000
+_NAMED_FORMATS = ("jsonl", "json", "csv", "tsv", "text", "parquet", "agentic", "trace")
+SPLITS = ("test", "train", "validation", "dev", "data")
+MOST_SYNTHETIC_TOKENS = 200_000_000
 
 
 def _span(value: Any) -> Any:
@@ -42,6 +44,13 @@ Span = Annotated[tuple[Positive, Positive], BeforeValidator(_span, json_schema_i
 Columns = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 
 
+class Prefixes(Block):
+    """Groups of prompts that begin alike, within one run."""
+
+    groups: Positive = Field(1, description="How many. The samples take them in turn.")
+    tokens: Positive = Field(description="The length of each prefix, which is a part of `input_tokens`.")
+
+
 class Synthetic(Block):
     """Generated prompts of common words, each of which is one token."""
 
@@ -49,9 +58,12 @@ class Synthetic(Block):
     output_tokens: Span = Field(description="A length, or `[least, most]`. It is sent as `max_tokens`.")
     ignore_eos: bool = Field(True, description="Send `ignore_eos`, so that the answers reach their length.")
     seed: NonNegative = Field(0, description="Another gives other prompts.")
+    prefixes: Prefixes | None = Field(None, description="Absent: no two requests share a prefix.")
 
     @model_validator(mode="after")
     def _rising(self) -> Self:
+        if self.prefixes and self.prefixes.tokens >= self.input_tokens[0]:
+            raise ValueError("The prefix is a part of each prompt. Make `input_tokens` longer than it.")
         if any(least > most for least, most in (self.input_tokens, self.output_tokens)):
             raise ValueError("Give a range as [least, most].")
         return self
@@ -88,9 +100,12 @@ class Dataset(Block):
     reader: Annotated[Positive, Field(le=1)] | None = Field(
         None, description="`1`: guess as the first release did, to repeat its prompts. It is disclosed."
     )
-    format: Annotated[Format, any_case("jsonl", "json", "csv", "tsv", "text", "parquet", "agentic")] | None = Field(
-        None, description="`jsonl`, `json`, `csv`, `tsv`, `text`, `parquet` or `agentic`. Absent: by the name's ending."
+    format: Annotated[Format, any_case(*_NAMED_FORMATS)] | None = Field(
+        None,
+        description="`jsonl`, `json`, `csv`, `tsv`, `text`, `parquet`, `agentic` or `trace`. "
+        "Absent: by the name's ending.",
     )
+    trace: TraceSettings | None = Field(None, description="With `format: trace`: its columns, window and context.")
     records: Text | None = Field(None, description="The JSON key that holds the records, where several could.")
     prompt: Text | None = Field(None, description="The prompt's column. Absent: `prompt`.")
     template: Text | None = Field(None, description="In place of `prompt`: text in which `{column}` is filled in.")
@@ -122,8 +137,28 @@ class Dataset(Block):
         return self.format == "agentic"
 
     @property
+    def is_trace(self) -> bool:
+        return self.format == "trace"
+
+    @property
+    def trace_settings(self) -> TraceSettings:
+        return self.trace or TraceSettings()
+
+    @property
+    def is_generated(self) -> bool:
+        """Its prompts are words of one token each, and each answer has a length of its own."""
+        return bool(self.synthetic) or (self.is_trace and not self._given("prompt", "template", "messages"))
+
+    @property
+    def forces_lengths(self) -> bool:
+        if self.synthetic or not self.is_trace:
+            return bool(self.synthetic and self.synthetic.ignore_eos)
+        given = self.trace_settings
+        return self.is_generated or bool(given.output_tokens) if given.ignore_eos is None else given.ignore_eos
+
+    @property
     def selects_rows(self) -> bool:
-        return bool(self.subsample or self.skip_bad_rows)
+        return bool(self.subsample or self.skip_bad_rows or self.is_trace)
 
     @property
     def needs_reference_client(self) -> bool:
@@ -159,7 +194,7 @@ class Dataset(Block):
             return data
         if isinstance(data.get("source"), str):
             path = _path(data["source"].removesuffix(".gz"))
-            generic = path.stem in _SPLITS and path.parent.name.strip(".")
+            generic = path.stem in SPLITS and path.parent.name.strip(".")
             return {**data, "name": (path.parent.name if generic else path.stem) or "dataset"}
         return {**data, "name": str(data.get("predefined")).partition("::")[0]}
 
@@ -201,10 +236,12 @@ class Dataset(Block):
             raise ValueError(f"Give {given[0]} or {given[1]}, not both.")
         if self.predefined and not self.samples:
             raise ValueError("A predefined dataset needs its size, to plan whole passes. Add `samples`.")
-        if self.synthetic and (self.samples or 0) * self.synthetic.input_tokens[1] > _MOST_SYNTHETIC_TOKENS:
-            raise ValueError(f"That is more than {_MOST_SYNTHETIC_TOKENS:,} tokens. Lower `samples`.")
+        if self.synthetic and (self.samples or 0) * self.synthetic.input_tokens[1] > MOST_SYNTHETIC_TOKENS:
+            raise ValueError(f"That is more than {MOST_SYNTHETIC_TOKENS:,} tokens. Lower `samples`.")
+        if self.synthetic and self.synthetic.prefixes and self.synthetic.prefixes.groups > (self.samples or 0):
+            raise ValueError("There are more groups of prefixes than prompts. Raise `samples`.")
         if self.is_on_hub:
-            if self.format:
+            if self.format not in (None, "trace"):
                 raise ValueError("On Hugging Face the files' names tell the format. Remove `format`.")
             return self
         if self.source and (given := self._given("revision", "subset", "split")):
@@ -236,6 +273,25 @@ class Dataset(Block):
             raise ValueError(f"Token ids are sent as they are. Remove {further[0]}.")
         if self.template and not placeholders.text_names(self.template) and not self.images:
             raise ValueError("The template names no column, so all prompts would be alike. Use {column} in it.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_trace(self) -> Self:
+        if not self.is_trace:
+            if self.trace:
+                raise ValueError("`trace` says how a trace is read. Add `format: trace`.")
+            return self
+        if keys := self._given("synthetic", "predefined", "tokens", "images", "choices", "reader"):
+            raise ValueError(f"A trace has times, and lengths or text. Remove {keys[0]}.")
+        if self.subsample:
+            raise ValueError("A sample would lose the trace's bursts. Take a window: `trace.from_s`, `trace.until_s`.")
+        if self.is_generated and self.system:
+            raise ValueError("The trace's lengths include any system prompt. Remove `system`.")
+        settings = self.trace_settings
+        if not self.is_generated and (settings.block_ids or settings.block_tokens):
+            raise ValueError("Recorded prompts share their own prefixes. Remove `trace.block_ids` and `block_tokens`.")
+        if not self.is_generated and settings.too_long == "shorten":
+            raise ValueError("Recorded prompts are sent whole. Set `trace.too_long` to `skip` or `send`.")
         return self
 
 

@@ -1,4 +1,4 @@
-"""The blocks `deployment`, `power` and `cost`: how the nodes are used at a point, and what they take."""
+"""The blocks `deployment` and `power`: how the nodes are used at a point, and what they take."""
 
 import math
 from typing import Annotated, Any, Literal, Self
@@ -173,10 +173,3 @@ class Power(Block):
         if isinstance(data, dict) and data.get("file") and any(v for k, v in data.items() if k != "file"):
             raise ValueError("`file` holds everything. Remove it, or the other keys.")
         return data
-
-
-class Cost(Block):
-    """The system's price, from which the report works out costs. It is published with the result."""
-
-    per_hour: Annotated[Number, Field(gt=0)] = Field(description="For the whole system, as a plain number.")
-    currency: Annotated[Text, Field(max_length=12)] = Field("USD", description="Only a label.")

@@ -46,6 +46,18 @@ def _url(value: str, info: ValidationInfo) -> str:
     return value
 
 
+def _proxy(value: str, info: ValidationInfo) -> str:
+    value = value.strip()
+    if secrets.REFERENCE.fullmatch(value) or re.fullmatch(r"\$\w+", value):
+        raise ValueError("Write the proxy's host and port out, as in http://user:${PASSWORD}@proxy:3128.")
+    if (scheme := re.match(r"(\w+)://", value)) and scheme[1].lower() != "http":
+        raise ValueError("Only a proxy that is spoken to in plain HTTP will do. It carries HTTPS too: write http://.")
+    value = _url(value if scheme else f"http://{value}", info)
+    if urls.split(value).path.strip("/") or "?" in value:
+        raise ValueError(f"A proxy's URL ends after its port. {urls.ESCAPE}")
+    return value.rstrip("/")
+
+
 def _urls(value: Any) -> Any:
     """None are known beforehand where the start command reports them."""
     return [] if isinstance(value, str) and value.strip().lower() == "reported" else as_list(value)
@@ -71,7 +83,7 @@ def _command(value: str) -> str:
     return value
 
 
-def _variables(values: dict[str, Any]) -> dict[str, Any]:
+def check_variables(values: dict[str, Any]) -> dict[str, Any]:
     for name in values:
         if name in BUILT_IN_VARIABLES or not re.fullmatch(r"[A-Za-z_]\w*", name):
             raise ValueError(f"Choose another name than '{name}': letters, digits and _, and not concurrency or port.")
@@ -82,7 +94,7 @@ def _variables(values: dict[str, Any]) -> dict[str, Any]:
 
 Url = Annotated[str, AfterValidator(_url)]
 Command = Annotated[Text, AfterValidator(_command)]
-Variables = Annotated[dict[str, Setting | list[Setting]], AfterValidator(_variables)]
+Variables = Annotated[dict[str, Setting | list[Setting]], AfterValidator(check_variables)]
 
 
 class Endpoint(Block):
@@ -101,6 +113,9 @@ class Endpoint(Block):
     headers: dict[str, Setting] = Field({}, description="Extra headers. Write a secret as `${VARIABLE}`.")
     extra_body: Body = Field({}, description="Extra fields of every request.")
     ca_file: File | None = Field(None, description="PEM certificates of a private CA, for HTTPS.")
+    proxy: Annotated[str, AfterValidator(_proxy)] | None = Field(
+        None, description="An HTTP proxy, as `http://user:${PASSWORD}@host:3128`. The environment's is never used."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -131,9 +146,27 @@ class Endpoint(Block):
         return body
 
     @model_validator(mode="after")
+    def _can_use_the_proxy(self) -> Self:
+        if self.proxy and apis.api_named(self.api).caller:
+            raise ValueError(f"The {self.api} API is gRPC, which is never sent through a proxy. Remove `proxy`.")
+        if self.proxy and "proxy-authorization" in map(str.lower, self.headers):
+            raise ValueError("In a tunnel, `headers` go to the endpoint. Write the proxy's login into its URL.")
+        return self
+
+    @model_validator(mode="after")
+    def _no_field_of_the_api(self) -> Self:
+        for name, instead in apis.api_named(self.api).decides.items():
+            if name in self.extra_body:
+                raise ValueError(f"With the {self.api} API, {name} comes from {instead}. Remove it from extra_body.")
+        return self
+
+    @model_validator(mode="after")
     def _one_authorization(self) -> Self:
+        keyed = {name.lower() for name in apis.api_named(self.api).authorize("")} if self.api_key_env else set()
+        if twice := [name for name in self.headers if name.lower() in keyed - {"authorization"}]:
+            raise ValueError(f"With the {self.api} API, api_key_env sets the header {twice[0]}. Keep one of the two.")
         ways = {
-            "api_key_env": self.api_key_env is not None,
+            "api_key_env": "authorization" in keyed,
             "a login in the URL": any(map(urls.has_login, self.url)),
             "headers.Authorization": "authorization" in map(str.lower, self.headers),
         }
@@ -146,14 +179,18 @@ class Endpoint(Block):
 
 
 class Server(Block):
-    """A server that paretopack starts afresh for each point."""
+    """A server that paretopack starts: afresh for each point, unless `reuse` is set."""
 
     start: Command = Field(
         description="A shell command. `{concurrency}`, `{port}`, the names in `vars` and the numbers in "
         "`deployment` are filled in, quoted."
     )
     ready: Command | None = Field(None, description="Run again and again before the first request, until it exits 0.")
-    stop: Command | None = Field(None, description="Run after the point, before any signal is sent.")
+    stop: Command | None = Field(None, description="Run to stop the server, before any signal is sent.")
+    reuse: bool = Field(False, description="Points with the same `start`, `env` and `files` share one start.")
+    side_by_side: bool = Field(
+        False, description="Do not wait for another run that starts the same command on its own `{port}`."
+    )
     vars: Variables = Field({}, description="Values for `{name}`. A point's own `vars` win.")
     env: dict[str, Setting] = Field(
         {},

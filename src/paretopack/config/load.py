@@ -14,8 +14,11 @@ from paretopack.config.conflicts import Problem, conflicts
 from paretopack.config.deployment import Deployment
 from paretopack.config.description import with_description
 from paretopack.config.endpoint import BUILT_IN_VARIABLES
+from paretopack.config.layers import Layers, merge, read_setting
 from paretopack.config.presets import with_preset
 from paretopack.config.sut import Sut
+from paretopack.config.terms_checks import terms_conflicts
+from paretopack.config.tune_checks import is_tuned, tune_problems, with_first_values
 from paretopack.config.types import as_list
 from paretopack.config.yaml_reader import Document, Location, read_yaml
 
@@ -45,8 +48,14 @@ def read_typed(path: Path) -> Document:
     return document
 
 
-def load_config(path: Path) -> Loaded:
-    return check_config(read_typed(path), path)
+def load_config(config: Path | Layers) -> Loaded:
+    layers = Layers.of(config)
+    return check_config(read_layers(layers), layers.files[0])
+
+
+def read_layers(layers: Layers) -> Document:
+    typed = [(read_typed(path), path.absolute().parent) for path in layers.files]
+    return merge([*typed, *((read_setting(one), Path.cwd()) for one in layers.settings)])
 
 
 def check_config(document: Document, path: Path, roots: list[Path] | None = None) -> Loaded:
@@ -56,11 +65,11 @@ def check_config(document: Document, path: Path, roots: list[Path] | None = None
             f"{path}:1: expected the keys endpoint, benchmark and sweep. `paretopack init URL` writes them."
         )
     folder = path.absolute().parent
-    data = _written_out(document, folder)
+    data = with_first_values(_written_out(document, folder))
     found = [*document.problems, *_across_blocks(data)]
     try:
         config = Sut.model_validate(data, context={"folder": folder, "lifted": [], "roots": roots})
-        found += conflicts(config)
+        found += [*conflicts(config), *terms_conflicts(config), *tune_problems(config, document.data)]
     except ValidationError as error:
         told = {location for location, _ in document.problems}
         found += [problem for problem in messages.problems(error, data) if problem[0] not in told]
@@ -122,17 +131,17 @@ def _across_blocks(data: dict[str, Any]) -> Iterator[Problem]:
         for location, template in templates.items()
         if isinstance(template, str)
     }
-    yield from _variables(used, _block(server.get("vars")), runs, data.get("deployment"))
+    yield from _variables(used, _block(server.get("vars")), runs, data)
     in_url = "{port}" in (url := str(_block(data.get("endpoint")).get("url")))
     if in_url != any("port" in names for names in used.values()) and used and "://" in url:
         yield ("server", "start"), "Use {port} both in `endpoint.url` and in this block, or in neither."
 
 
 def _variables(
-    used: dict[Location, list[str]], defaults: dict[str, Any], runs: dict[Location, dict[str, Any]], deployment: Any
+    used: dict[Location, list[str]], defaults: dict[str, Any], runs: dict[Location, dict[str, Any]], data: Any
 ) -> Iterator[Problem]:
     try:
-        shared = Deployment.model_validate(deployment or {})
+        shared = Deployment.model_validate(data.get("deployment") or {})
         numbers = {at: shared.under(Deployment.model_validate(run.get("deployment") or {})) for at, run in runs.items()}
     except ValidationError:
         return  # the model says what is wrong there
@@ -142,7 +151,11 @@ def _variables(
             yield ("server", "vars", name), f"{{{name}}} comes from `deployment`. Remove it from `vars`."
     for location, names in used.items():
         for name in names:
-            if name in (*BUILT_IN_VARIABLES, *defaults) or all(name in values for values in filled):
+            if (
+                name in (*BUILT_IN_VARIABLES, *defaults)
+                or is_tuned(data, name)
+                or all(name in values for values in filled)
+            ):
                 continue
             yield (
                 location,

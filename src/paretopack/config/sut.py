@@ -5,14 +5,19 @@ from typing import Annotated
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
 
 from paretopack.config.audit import Audit, Bundle
-from paretopack.config.benchmark import Benchmark
+from paretopack.config.benchmark import Benchmark, Counting
 from paretopack.config.client import Client, EngineName
-from paretopack.config.deployment import Cost, Deployment, Power
+from paretopack.config.deployment import Deployment, Power
 from paretopack.config.disclosures import Submission, System
 from paretopack.config.endpoint import Endpoint, Server
+from paretopack.config.fingerprint import Fingerprint
+from paretopack.config.monitor import Monitoring
 from paretopack.config.slo import Slo
 from paretopack.config.sweep import Sweep, Warmup
-from paretopack.config.types import Block, Text, absolute, as_it_is, base_folder
+from paretopack.config.terms import Budget, Cost, RateLimit
+from paretopack.config.tune import Tune
+from paretopack.config.types import Block, File, Text, absolute, as_it_is, base_folder
+from paretopack.loadgen.terms.model import Prices
 
 
 class Preset(Block):
@@ -24,6 +29,9 @@ class Preset(Block):
 
 # For the schema alone: a preset is written out before the model sees it.
 _OR_A_PRESET = BeforeValidator(as_it_is, json_schema_input_type=Benchmark | Preset | str)
+_OR_A_SWITCH = BeforeValidator(
+    lambda given: None if given is False else given, json_schema_input_type=Fingerprint | bool | None
+)
 
 
 class Sut(Block):
@@ -38,12 +46,22 @@ class Sut(Block):
     deployment: Deployment = Field(Deployment(), description="Parallelism, nodes and speculative decoding.")
     power: Power | None = Field(None, description="Provisioned power. Absent: disclosed only if Standardized.")
     cost: Cost | None = Field(None, description="The price. Absent: the report's reader may type one.")
+    budget: Budget = Field(Budget(), description="The most that one command may spend.")
+    rate_limit: RateLimit = Field(RateLimit(), description="Limits on requests and tokens a minute.")
     benchmark: Annotated[Benchmark, _OR_A_PRESET] = Field(description="What is asked of the endpoint, or a preset.")
     sweep: Sweep = Field(description="The points to measure.")
     slo: Slo | None = Field(None, description="Limits on latency, for goodput and for a search.")
+    tune: Tune | None = Field(None, description="Settings for `paretopack tune` to try.")
+    tuned: File | None = Field(
+        None, description="Written by `paretopack tune`: its record, which the bundle discloses."
+    )
     warmup: Warmup = Field(Warmup(), description="Requests before each measured run.")
     client: Client = Field(Client(), description="The load generator.")
+    monitor: Monitoring = Field(Monitoring(), description="Metrics and meters to sample during each run.")
     audit: Audit = Field(Audit(), description="The audit tests.")
+    fingerprint: Annotated[Fingerprint | None, _OR_A_SWITCH] = Field(
+        None, description="`true` also asks fixed probes, by which `diff` tells whether two models are the same."
+    )
     bundle: Bundle = Field(Bundle(), description="What the bundle holds.")
 
     @property
@@ -51,6 +69,17 @@ class Sut(Block):
         """An answer often quotes its question, and the reference client's events hold every prompt."""
         gated = any(dataset.gated for dataset in (self.benchmark.performance, *self.benchmark.accuracy))
         return not gated if self.bundle.responses is None else self.bundle.responses
+
+    @property
+    def prices(self) -> Prices | None:
+        """Of tokens."""
+        return self.cost.prices if self.cost else None
+
+    @property
+    def needs_usage(self) -> bool:
+        """Whether a figure, a price or a limit depends on the server's count of tokens."""
+        metered = self.prices or self.budget.tokens or self.rate_limit.tokens_per_minute
+        return bool(metered) or self.benchmark.tokenizer.counting is Counting.SERVER
 
     @property
     def engine(self) -> EngineName:

@@ -9,10 +9,10 @@ from urllib.parse import quote, unquote, urlsplit
 from paretopack.base import secrets
 
 _URL = re.compile(r"(?P<scheme>https?://)(?:(?P<login>[^/?#]*)@)?(?P<rest>[^\s]+)", re.IGNORECASE)
-_ROUTE = re.compile(r"/v1(/(chat/completions|completions|models))?$|/chat/completions$")
+_ROUTE = re.compile(r"/v1(/(chat/completions|completions|messages|responses|models))?$|/chat/completions$")
 _LIFTED = "PARETOPACK_URL_SECRET_"
 _IN_A_PATH = "/%:@!$&'()*+,;="
-_ESCAPE = "In a password or a key, write / ? and # as %2F, %3F and %23."
+ESCAPE = "In a password or a key, write / ? and # as %2F, %3F and %23."
 
 
 def is_url(text: str) -> bool:
@@ -118,7 +118,7 @@ def split(url: str) -> Parts:
         port = parts.port
         (parts.hostname or "").encode("idna")
     except ValueError:
-        raise ValueError(f"The host or the port is not valid. {_ESCAPE}") from None
+        raise ValueError(f"The host or the port is not valid. {ESCAPE}") from None
     if not parts.hostname or "$" in parts.netloc or "{" in parts.netloc or secrets.REFERENCE.search(parts.path):
         raise ValueError(
             "The URL needs its host and path written out. Only a password or a value after ? may be a ${VARIABLE}."
@@ -126,6 +126,6 @@ def split(url: str) -> Parts:
     # A route may hold an @, but so does what is left of a login whose password has a / or a ?.
     surely_a_host = re.fullmatch(r"(localhost|.*\..*[^:]|\[.*\])(:\d+)?", parts.netloc.lower())
     if "#" in url or ("@" in parts.path + parts.query and not surely_a_host):
-        raise ValueError(f"Give the URL with no # part, and write an @ after the host as %40. {_ESCAPE}")
+        raise ValueError(f"Give the URL with no # part, and write an @ after the host as %40. {ESCAPE}")
     tls = parts.scheme == "https"
     return Parts(parts.hostname, port or (443 if tls else 80), tls, quote(parts.path, safe=_IN_A_PATH))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,12 +15,14 @@ from paretopack.datasets.conversations import read_conversations
 from paretopack.datasets.facts import DatasetFacts, Selection
 from paretopack.datasets.images import Images
 from paretopack.datasets.selection import Sample, Selected
+from paretopack.datasets.trace.playback import Playback
 from paretopack.loadgen.requests import read_prompts
 from paretopack.loadgen.script import ScriptWriter
 from paretopack.loadgen.spec import Prompt
 
 PROMPTS_FILE = "prompts.jsonl"
 SCRIPT_FILE = "conversations"
+TRACE_FILE = "trace.jsonl"
 _FACTS_FILE = "facts.json"
 _ANSWERS_FILE = "answers.json"
 
@@ -35,6 +37,7 @@ class Samples:
     delay_s: float = 0.0
     selection: Selection | None = None
     rows: list[int] = field(default_factory=list)  # each sample's number among the file's rows, from 1
+    playback: Playback | None = None  # of a trace, whose `prompts` are the steady points' sample of it
 
     def facts(self, sha256: str) -> DatasetFacts:
         sent = self.script.content() if self.script else encode_prompts(self.prompts)
@@ -46,6 +49,7 @@ class Samples:
             turns=self.script.turns if self.script else None,
             delay_s=self.delay_s,
             selection=self.selection,
+            trace=self.playback.facts if self.playback else None,
         )
 
     def save(self, folder: Path, facts: DatasetFacts) -> None:
@@ -54,6 +58,9 @@ class Samples:
         files.write_json(folder / _ANSWERS_FILE, self.answers)
         if self.script:
             files.write_bytes(folder / SCRIPT_FILE, self.script.content())
+        if self.playback:
+            with files.staged(folder / TRACE_FILE) as scratch, scratch.open("wb") as file:
+                file.writelines(self.playback.lines())
 
 
 def encode_prompts(prompts: list[Prompt]) -> bytes:
@@ -62,6 +69,12 @@ def encode_prompts(prompts: list[Prompt]) -> bytes:
 
 def saved_samples(folder: Path) -> Samples:
     return Samples(read_prompts(folder / PROMPTS_FILE), json.loads((folder / _ANSWERS_FILE).read_bytes()))
+
+
+def saved_trace(folder: Path) -> Iterator[bytes]:
+    """Its lines. The file is opened for the first."""
+    with (folder / TRACE_FILE).open("rb") as file:
+        yield from file
 
 
 def saved_facts(folder: Path) -> DatasetFacts:
@@ -74,6 +87,11 @@ def token_ids(prompt: Prompt) -> list[int]:
 
 def read_samples(dataset: Dataset, path: Path, folder: Path | None = None) -> Samples:
     """Images are found in `folder`, or else beside the file."""
+    if dataset.is_trace:
+        playback = Playback(dataset, path)
+        if dataset.samples not in (len(playback.steady), playback.facts.requests):
+            _check_count(dataset, playback.rows, None)
+        return Samples(playback.steady, selection=playback.selection, playback=playback)
     if dataset.is_agentic:
         found = read_conversations(path, dataset.file_name)
         samples = Samples(found.openings, found.replies, script=found.script, delay_s=found.delay_s)
@@ -94,7 +112,7 @@ def read_samples(dataset: Dataset, path: Path, folder: Path | None = None) -> Sa
 def read_facts(dataset: Dataset, path: Path, check: Callable[[Sample], None] = lambda _: None) -> DatasetFacts:
     """Those of `read_samples`, without keeping the samples. `check` sees each."""
     sha256 = files.sha256_file(path)
-    if dataset.is_agentic:
+    if dataset.is_agentic or dataset.is_trace:
         return read_samples(dataset, path).facts(sha256)
     selected = Selected(dataset, path, images := _images(dataset, path.parent))
     digest, count = hashlib.sha256(), 0

@@ -1,5 +1,6 @@
 """From one row to one prompt, and its right answers."""
 
+import re
 from pathlib import Path
 from string import ascii_uppercase
 
@@ -12,6 +13,7 @@ from paretopack.datasets.messages import read_messages
 from paretopack.datasets.readers.json_rows import lists_of_records
 from paretopack.datasets.readers.rows import MISSING, Row, Wanted, look_up, same_column
 from paretopack.datasets.readers.tables import read_rows
+from paretopack.datasets.trace.columns import USUAL
 from paretopack.loadgen.spec import Prompt
 
 _DEFAULT_COLUMN = "prompt"
@@ -28,11 +30,16 @@ class SingleTurns:
         columns += filter(None, [dataset.choices])
         self._answer = _answer_column(dataset, path, columns) if isinstance(dataset, AccuracyDataset) else []
         self.wanted = _wanted(dataset, columns + self._answer)
+        in_other_form = dataset.template or dataset.messages or dataset.tokens
+        self._is_plain = not (in_other_form or self.wanted.guesses or isinstance(dataset, AccuracyDataset))
+        self._numbers = self._others = 0
 
     def read(self, row: Row, *, is_first: bool) -> tuple[Prompt, list[str]]:
         dataset, messages = self._dataset, None
         if {"conversation_id", "turn", "role"} <= row.cells.keys() and row.cells["role"] in ("assistant", "tool"):
             raise InputError(f"{row.where}: this row is a reply within a conversation. Set `format: agentic`.")
+        if is_first and self._is_plain:
+            self._refuse_if_a_trace(row)
         if not self.wanted.guesses:
             self._refuse_if_ambiguous(row, is_first)
         if dataset.template:
@@ -43,6 +50,10 @@ class SingleTurns:
             text = f"{row.text(self._column)}\n{_lettered(row, dataset.choices)}"
         else:
             text = _tokens(row, self._column) if dataset.tokens else row.text(self._column)
+        if self._is_plain and text.strip().isdecimal():
+            self._numbers += 1
+        else:
+            self._others += 1
         shown = tuple(url for column in dataset.images for url in self._images.in_cell(row, column))
         system = self._filled(dataset.system, row) if dataset.system else None
         answers = [right for column in self._answer for right in row.texts(column)]
@@ -57,6 +68,31 @@ class SingleTurns:
             for column in placeholders.text_names(template)
         }
         return placeholders.fill_text(template, cells)
+
+    def _refuse_if_a_trace(self, row: Row) -> None:
+        """One that is read as a dataset of prompts."""
+        names = set(map(same_column, row.cells))
+        if (value := look_up(row.cells, self._column)) is not MISSING:
+            if str(value).strip().isdecimal() and re.search("tok|len", self._column, re.IGNORECASE):
+                raise self._numbers_as_prompts(row.where)
+        elif not self._dataset.is_trace and all(
+            names & set(map(same_column, USUAL[key])) for key in ("time", "input_tokens")
+        ):
+            raise InputError(
+                f"{row.where}: there is no column '{self._column}', but a time and a length. Set `format: trace`."
+            )
+
+    def finish(self) -> None:
+        """One prompt may be a number. Where all are, the column holds something else."""
+        if self._numbers > 1 and not self._others:
+            raise self._numbers_as_prompts(self._dataset.file_name)
+
+    def _numbers_as_prompts(self, where: str) -> InputError:
+        return InputError(
+            f"{where}: '{self._column}' holds numbers, which would be sent as the prompts. To replay recorded lengths, "
+            "set `format: trace` and remove `prompt`; `trace.input_tokens` names such a column. "
+            f"To send the numbers, use `template: '{{{self._column}}}'`."
+        )
 
     def _refuse_if_ambiguous(self, row: Row, is_first: bool) -> None:
         """What may as well be several samples, or none."""

@@ -7,6 +7,7 @@ from paretopack.base import placeholders
 from paretopack.config.datasets import Dataset
 from paretopack.datasets.images import data_url, generated_png
 from paretopack.loadgen.spec import Prompt
+from paretopack.loadgen.words import ONE_TOKEN
 
 OPENINGS = (
     "Write a story about:",
@@ -22,24 +23,13 @@ _WORDS = """
 """.split()  # noqa: SIM905
 
 
-# So common that tokenizers have each of them whole.
-ONE_TOKEN = """
-    about after again air also and answer any area back bank before best between big body book both business call car
-    case change child city close company could country course day door down each early end even every eye face fact
-    family far field find fire first follow food form friend from full game give good great green ground group hand
-    hard head help high history home hour house idea island job keep kind know land large last late learn leave letter
-    life light line list little live long look made make man many market might mind money month more morning most
-    mother move much music name near need never new next night number office old open order other over page paper part
-    people place plan plant play point power problem question read real reason red report right river road room run
-    same school sea second service set short show side small sound space start state still story street study system
-    table take talk team tell thing think time today town tree turn under use very voice walk want watch water way
-    week white wind word work world write year young
-""".split()  # noqa: SIM905
-
-
 def synthetic_prompts(dataset: Dataset) -> list[Prompt]:
     system = placeholders.fill_text(dataset.system or "", {}) or None
-    return [Prompt(" ".join(words), system, max_tokens=limit) for words, limit in drawn_samples(dataset)]
+    tokens = dataset.synthetic.prefixes.tokens if dataset.synthetic and dataset.synthetic.prefixes else 0
+    return [
+        Prompt(" ".join(words), system, max_tokens=limit, shared=sum(map(len, words[:tokens])) + tokens)
+        for words, limit in drawn_samples(dataset)
+    ]
 
 
 def drawn_samples(dataset: Dataset) -> Iterator[tuple[list[str], int]]:
@@ -50,9 +40,17 @@ def drawn_samples(dataset: Dataset) -> Iterator[tuple[list[str], int]]:
     def length(least: int, most: int) -> int:
         return least + int(draw() * (most - least + 1))
 
-    for _ in range(dataset.samples or 0):
-        words = [ONE_TOKEN[int(draw() * len(ONE_TOKEN))] for _ in range(length(*dataset.synthetic.input_tokens))]
-        yield words, length(*dataset.synthetic.output_tokens)
+    def words(count: int) -> list[str]:
+        return [ONE_TOKEN[int(draw() * len(ONE_TOKEN))] for _ in range(count)]
+
+    groups = dataset.synthetic.prefixes
+    prefixes = [words(groups.tokens) for _ in range(groups.groups)] if groups else [[]]
+    for number in range(dataset.samples or 0):
+        prefix = prefixes[number % len(prefixes)]
+        yield (
+            prefix + words(length(*dataset.synthetic.input_tokens) - len(prefix)),
+            length(*dataset.synthetic.output_tokens),
+        )
 
 
 def generated_prompt(rng: random.Random, words: int) -> Prompt:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from paretopack.base import files
 from paretopack.base.errors import InputError, ParetopackError
-from paretopack.config.benchmark import TOKENIZER_FILES, Tokenizer
+from paretopack.config.benchmark import TOKENIZER_FILES, Counting, Tokenizer
 from paretopack.datasets.hub import hub_errors
 from paretopack.datasets.tiktoken_files import RANKS_FILE, read_tiktoken
 from paretopack.loadgen.spec import Vocabulary
@@ -27,19 +27,26 @@ _ORIGIN_FILE = "origin.json"
 
 def tokenizer_identity(tokenizer: Tokenizer) -> str:
     if tokenizer.is_folder:
-        return files.sha256_json(files.digests(_files_in(Path(tokenizer.name))))
+        return files.sha256_json(files.digests(tokenizer_files(Path(tokenizer.name))))
     return files.sha256_json([tokenizer.name, tokenizer.revision])
 
 
 def tokenizer_folder(tokenizer: Tokenizer) -> Path:
+    if tokenizer.counting is Counting.SERVER:
+        raise InputError("Give a tokenizer here: a Hugging Face model, or a folder.")
     return Path(tokenizer.name) if tokenizer.is_folder else _download(tokenizer)
 
 
 def fetch_tokenizer(tokenizer: Tokenizer, identity: str, folder: Path) -> None:
+    if tokenizer.counting is Counting.SERVER:
+        with files.staged(folder) as scratch:
+            scratch.mkdir()
+            files.write_json(scratch / _ORIGIN_FILE, {"name": tokenizer.name})
+        return
     source = tokenizer_folder(tokenizer)
     with files.staged(folder) as scratch:
         scratch.mkdir()
-        for name, path in _files_in(source).items():
+        for name, path in tokenizer_files(source).items():
             shutil.copyfile(path, scratch / name)
         if not tokenizer.is_folder:
             files.write_json(scratch / _ORIGIN_FILE, {"name": tokenizer.name, "revision": source.name})
@@ -48,10 +55,18 @@ def fetch_tokenizer(tokenizer: Tokenizer, identity: str, folder: Path) -> None:
 
 
 def vocabulary_file(folder: Path) -> Path:
-    return next((folder / name for name in TOKENIZER_FILES if (folder / name).is_file()), folder / TOKENIZER_FILES[0])
+    """Where the server's counts are taken, the file that says so."""
+    candidates = (folder / name for name in (*TOKENIZER_FILES, _ORIGIN_FILE))
+    return next((path for path in candidates if path.is_file()), folder / TOKENIZER_FILES[0])
+
+
+def takes_servers_counts(folder: Path) -> bool:
+    return vocabulary_file(folder).name == _ORIGIN_FILE
 
 
 def describe_tokenizer(folder: Path) -> str:
+    if takes_servers_counts(folder):
+        return "none; tokens are as the server counted them"
     digest = f"{vocabulary_file(folder).name} has the SHA-256 {files.sha256_file(vocabulary_file(folder))}"
     if not (folder / _ORIGIN_FILE).is_file():
         return f"a local folder; {digest}"
@@ -73,14 +88,15 @@ def salt_vocabulary(folder: Path) -> Vocabulary:
     return Vocabulary(digits if len(digits) == 16 else list(itertools.islice(ordinary, 16)), special)
 
 
-def _files_in(folder: Path) -> dict[str, Path]:
+def tokenizer_files(folder: Path) -> dict[str, Path]:
     patterns = (*_FILES, _ORIGIN_FILE, *(() if (folder / "tokenizer.json").is_file() else _FOR_THE_CLIENT))
     return {path.name: path for pattern in patterns for path in sorted(folder.glob(pattern)) if path.is_file()}
 
 
 def _download(tokenizer: Tokenizer) -> Path:
     lead = f"The tokenizer '{tokenizer.name}' is no folder, and Hugging Face did not supply it"
-    with hub_errors(lead, "Check the name and the revision; a gated model needs HF_TOKEN."):
+    remedy = "Check the name and the revision; a gated model needs HF_TOKEN. For a closed model, write `server`."
+    with hub_errors(lead, remedy):
         from huggingface_hub import snapshot_download  # slow to import, and a folder needs none of it
 
         folder = Path(snapshot_download(tokenizer.name, revision=tokenizer.revision, allow_patterns=list(_FILES)))

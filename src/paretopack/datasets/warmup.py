@@ -4,8 +4,9 @@ import math
 import random
 from collections.abc import Callable
 
-from paretopack.datasets.synthetic import ONE_TOKEN, OPENINGS, generated_image
+from paretopack.datasets.synthetic import OPENINGS, generated_image
 from paretopack.loadgen.spec import Prompt
+from paretopack.loadgen.words import ONE_TOKEN
 
 Counter = Callable[[list[str]], list[int]]  # the tokens of each text
 

@@ -16,6 +16,7 @@ from paretopack.loadgen.recorder import Recorder
 from paretopack.loadgen.reply import MAX_RESPONSE_BYTES, TOO_LARGE, Failure
 from paretopack.loadgen.schedules import schedule_for
 from paretopack.loadgen.spec import Health
+from paretopack.loadgen.terms.gate import UNSENT, Gate
 
 _TICK_S = 0.05
 _STREAMS_PER_CONNECTION = 64  # proxies often allow 100, and the rest would wait unseen in the client
@@ -27,6 +28,7 @@ class CallLoop:
         self.health = Health()
         self._assignment = assignment
         self._schedule = schedule_for(assignment, self.health)
+        self._gate = Gate(assignment, self.health)
         self._runner = asyncio.Runner()
         self._callers: list[dict[Caller, int]] = [{} for _ in assignment.target.addresses]  # with their streams
         self._calls: dict[asyncio.Task[None], Exchange] = {}
@@ -57,31 +59,41 @@ class CallLoop:
         self._runner.run(self._run(tick))
 
     async def _run(self, tick: Callable[[], bool]) -> None:
-        schedule, tick_ns = self._schedule, 0
-        while schedule.open or self._calls:
+        schedule, gate, tick_ns = self._schedule, self._gate, 0
+        while self._calls or ((schedule.open or gate.waiting) and not self.health.stopped):
             while self._issue():
                 pass
+            for exchange in gate.released():
+                self._start(exchange)
             if (now_ns := monotonic_ns()) >= tick_ns:
                 tick_ns = now_ns + int(_TICK_S * 1e9)
                 if tick() or self.recorder.aborted:
                     break
-            waits = schedule.open and len(self._calls) < schedule.most_in_flight
-            nap_s = min(max((schedule.due_ns - now_ns) / 1e9, 0), _TICK_S) if waits else _TICK_S
+            dues_ns = [schedule.due_ns] if self._has_room() else []
+            dues_ns += [gate.due_ns] if gate.waiting else []
+            nap_s = min([_TICK_S, *(max(due_ns - now_ns, 0) / 1e9 for due_ns in dues_ns)])
             await asyncio.sleep(nap_s)
             self.health.max_lag_ms = max(self.health.max_lag_ms, (monotonic_ns() - now_ns) / 1e6 - nap_s * 1000)
         self._stopping = True
         for task, exchange in list(self._calls.items()):
             task.cancel()
             self._end(task, exchange, ("abandoned", "the run was stopped while this request was in flight"))
+        while gate.waiting:
+            self._end(None, gate.waiting.popleft(), UNSENT)
+
+    def _has_room(self) -> bool:
+        is_full = len(self._calls) + len(self._gate.waiting) >= self._schedule.most_in_flight
+        return self._schedule.open and not (is_full or self._stopping or self.health.stopped)
 
     def _issue(self) -> bool:
-        schedule = self._schedule
-        if self._stopping or not schedule.open or len(self._calls) >= schedule.most_in_flight:
-            return False
-        if exchange := schedule.next():
+        if exchange := self._schedule.next() if self._has_room() else None:
             self.recorder.first_issue_ns = self.recorder.first_issue_ns or exchange.issued_ns
-            self._calls[asyncio.create_task(self._call(exchange))] = exchange
+            if self._gate.admits(exchange):
+                self._start(exchange)
         return exchange is not None
+
+    def _start(self, exchange: Exchange) -> None:
+        self._calls[asyncio.create_task(self._call(exchange))] = exchange
 
     async def _call(self, exchange: Exchange) -> None:
         streams, stall_s = self._callers[exchange.address], self._assignment.target.stall_timeout_s
@@ -115,11 +127,12 @@ class CallLoop:
                 deadline.reschedule(clock() + stall_s)
         return None
 
-    def _end(self, task: "asyncio.Task[None]", exchange: Exchange, failure: Failure | None) -> None:
-        del self._calls[task]
+    def _end(self, task: "asyncio.Task[None] | None", exchange: Exchange, failure: Failure | None) -> None:
+        if task:
+            del self._calls[task]
         exchange.failure = failure
         exchange.end_ns = monotonic_ns() if failure else exchange.end_ns or monotonic_ns()
         self._schedule.ended(exchange)
         self.recorder.last_end_ns = max(self.recorder.last_end_ns, exchange.end_ns)
         self.recorder.backlog.append(exchange)
-        self.recorder.record_next()
+        self._gate.settle(exchange, self.recorder.record_next())

@@ -21,8 +21,10 @@ from paretopack.base.errors import INTERRUPTED
 from paretopack.loadgen import ledger, messages
 from paretopack.loadgen.messages import Assignment, Report
 from paretopack.loadgen.spec import Health, Outcome, Phase, Tally, Target
+from paretopack.loadgen.terms import pausing
 
 _POLL_MS = 100
+_PROGRESS_NS = 90_000_000
 _STOP_GRACE_S = 5.0
 _LONGEST_SOCKET_FOLDER = 60  # a Unix socket's whole path must fit in about 100 bytes
 
@@ -33,12 +35,17 @@ def run_phase(
     evidence: Path,
     *,
     workers: int = 1,
-    on_progress: Callable[[Tally, float], None] = lambda tally, elapsed_s: None,
+    on_progress: Callable[[Tally, float], str | None] = lambda tally, elapsed_s: None,
+    on_report: Callable[[Report], None] = lambda report: None,
     should_stop: Callable[[], bool] = lambda: False,
 ) -> Outcome:
-    """Send the phase's requests, and write one record for each to `evidence`."""
+    """Send the phase's requests, and write one record for each to `evidence`.
+
+    `on_progress` is called about ten times a second, and at the end. It may return a reason to stop.
+    """
     slots = min(phase.load.concurrency, phase.requests or phase.load.concurrency)
     count = min(workers, slots)
+    pausing.sit_out(target, should_stop)
     with contextlib.ExitStack() as stack:
         short = None if len(tempfile.gettempdir()) <= _LONGEST_SOCKET_FOLDER else "/tmp"
         folder = tempfile.mkdtemp(prefix="paretopack-", dir=short)
@@ -48,7 +55,7 @@ def run_phase(
         router = stack.enter_context(stack.enter_context(zmq.Context()).socket(zmq.ROUTER))
         router.setsockopt(zmq.LINGER, 0)
         router.bind(address := f"ipc://{folder}/socket")
-        crew = _Crew(router, _Evidence(evidence))
+        crew = _Crew(router, _Evidence(evidence), on_report)
         stack.callback(crew.dismiss)
         for number in range(count):
             share = slots // count + (number < slots % count)
@@ -59,10 +66,15 @@ def run_phase(
         started_at, epoch_ns = datetime.now(UTC), time.monotonic_ns()
         if not crew.aborted:
             crew.tell(messages.GO, b"%d" % epoch_ns)
+            due_ns = 0
             while crew.working():
                 crew.listen(should_stop)
-                on_progress(crew.tally, (time.monotonic_ns() - epoch_ns) / 1e9)
+                if (now_ns := time.monotonic_ns()) >= due_ns or not crew.working():
+                    due_ns = now_ns + _PROGRESS_NS
+                    if reason := on_progress(crew.tally, (now_ns - epoch_ns) / 1e9):
+                        crew.stop(reason)
         crew.dismiss()
+        pausing.hand_on(target, ledger.Pause(counter.fileno()))
         return crew.outcome(*ledger.totals(counter.fileno(), phase), started_at)
 
 
@@ -93,12 +105,13 @@ class _Evidence:
 class _Crew:
     """The workers of one phase, and the sum of their reports."""
 
-    def __init__(self, router: "zmq.Socket[bytes]", evidence: _Evidence) -> None:
+    def __init__(self, router: "zmq.Socket[bytes]", evidence: _Evidence, on_report: Callable[[Report], None]) -> None:
         self.ready: set[bytes] = set()
         self.tally = Tally()
         self.aborted: str | None = None
         self._router = router
         self._evidence = evidence
+        self._on_report = on_report
         self._processes: dict[bytes, subprocess.Popen[bytes]] = {}
         self._health: dict[bytes, Health] = {}
         self._failures: Counter[str] = Counter()
@@ -136,15 +149,21 @@ class _Crew:
                 self.ready.add(name)
             else:
                 self._add(name, msgspec.msgpack.decode(payload[0], type=Report))
-        if should_stop() and len(self._health) < len(self._processes):
-            self._abort(INTERRUPTED)
+        if should_stop():
+            self.stop(INTERRUPTED)
         for name, process in self._processes.items():
             if (code := process.poll()) is not None and name not in self._health:
                 how = f"was killed ({signal.strsignal(-code)})" if code < 0 else f"exited with status {code}"
                 self._abort(f"load worker {name[1:].decode()} {how}")
 
+    def stop(self, reason: str) -> None:
+        """A phase whose workers have all finished is whole, and stays so."""
+        if len(self._health) < len(self._processes):
+            self._abort(reason)
+
     def _add(self, name: bytes, report: Report) -> None:
         self._evidence.write(report.records)
+        self._on_report(report)
         for field in Tally.__struct_fields__:
             setattr(self.tally, field, getattr(self.tally, field) + getattr(report.tally, field))
         self._failures.update(report.failures)
@@ -175,12 +194,13 @@ class _Crew:
         if lost := issued - self.tally.succeeded - self.tally.failed:
             self._failures["lost"] = lost
             self._examples["lost"] = "the worker that held this request ended without recording it"
+        stopped = next(filter(None, (health.stopped for health in self._health.values())), None)
         return Outcome(
             issued=issued,
             succeeded=self.tally.succeeded,
             failures=dict(self._failures.most_common()),
             examples=self._examples,
-            aborted=self.aborted or self._evidence.error,
+            aborted=self.aborted or self._evidence.error or stopped,
             started_at=started_at.isoformat(timespec="seconds"),
             duration_s=(self._span_ns[1] - self._span_ns[0]) / 1e9 if self._span_ns else 0.0,
             workers=[health for _, health in sorted(self._health.items())],

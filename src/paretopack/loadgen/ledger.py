@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from paretopack.loadgen.loads import ClosedLoop
 from paretopack.loadgen.spec import Phase
 
-SIZE = 32
-_NEXT, _CLOSED, _COUNTED, _WINDOW = range(4)
+SIZE = 40
+_NEXT, _CLOSED, _COUNTED, _WINDOW, _PAUSE = range(5)
 
 
 class Ledger:
@@ -59,6 +59,23 @@ class Ledger:
         # A record lock belongs to its process, and so dies with a killed worker.
         fcntl.lockf(self._descriptor, fcntl.LOCK_EX)
         yield
+        fcntl.lockf(self._descriptor, fcntl.LOCK_UN)
+
+
+class Pause:
+    """The moment until which no worker sends anything, on the monotonic clock."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._cells = memoryview(mmap.mmap(descriptor, SIZE)).cast("q")
+        self._descriptor = descriptor
+
+    @property
+    def until_ns(self) -> int:
+        return self._cells[_PAUSE]
+
+    def extend(self, until_ns: int) -> None:
+        fcntl.lockf(self._descriptor, fcntl.LOCK_EX)
+        self._cells[_PAUSE] = max(self._cells[_PAUSE], min(until_ns, 1 << 62))
         fcntl.lockf(self._descriptor, fcntl.LOCK_UN)
 
 

@@ -35,3 +35,4 @@ class Report(Struct):
     last_end_ns: int
     aborted: str | None = None
     health: Health | None = None  # set on the final report alone
+    so_far: tuple[int, Health] | None = None  # on the others: the worker's number, and its account until now

@@ -13,6 +13,8 @@ from paretopack.loadgen.messages import Report
 from paretopack.loadgen.records import Record
 from paretopack.loadgen.reply import Failure, error_text, mend
 from paretopack.loadgen.spec import OVERLOAD, Address, Tally, Target
+from paretopack.loadgen.terms.model import REFUSED
+from paretopack.loadgen.totals import Totals
 
 _MESSAGE_CHARS = 500
 # A shorter secret, such as the key "EMPTY", may be a word that a model really wrote.
@@ -29,6 +31,7 @@ class Recorder:
         self.first_issue_ns: int | None = None
         self.last_end_ns = 0
         self.in_parts = 0
+        self.totals = Totals()
         self._target = target
         self._route = api_named(target.api).route
         self._long_secrets = [s.encode() for s in target.secrets if len(s) >= _SHORTEST_MASKED_IN_OUTPUT]
@@ -37,6 +40,7 @@ class Recorder:
         self._patience = max(64, 2 * slots)
         self._stall_weight = -(-self._patience // max(3, slots))
         self._streaks = [0] * len(target.addresses)
+        self._model: tuple[object, str | None] = None, None  # the last that a reply named, and how it is recorded
         self._start_report()
 
     def _start_report(self) -> None:
@@ -45,7 +49,7 @@ class Recorder:
         self._failures: dict[str, int] = {}
         self._examples: dict[str, str] = {}
 
-    def record_next(self) -> None:
+    def record_next(self) -> Record:
         exchange = self.backlog.popleft()
         reply, epoch_ns = exchange.reply, self.epoch_ns
         failure = _verdict(exchange)
@@ -67,19 +71,32 @@ class Recorder:
             reply.reasoning,
             reply.first_reasoning_chars,
             [reply.calls[index] for index in sorted(reply.calls)] if reply.calls else None,
+            server_cached_tokens=_token_count(reply.server_cached_tokens),
+            server_reasoning_tokens=_token_count(reply.server_reasoning_tokens),
+            model=self._model_name(reply.model),
+            logprobs=reply.logprobs,
         )
         self._records.append(record)
         if reply.in_parts:
             self.in_parts += 1
         if failure:
             self._note_failure(record, *failure)
-            return
+            return record
         if record.first_ns is None and reply.streamed:  # the only fragment was an event that the body's end completed
             record.first_ns = record.end_ns
+        self.totals.add(record)
         self._streaks[exchange.address] = 0
         tally = self._tally
         tally.succeeded += 1
         tally.ttft_ns += (record.first_ns or record.issued_ns) - record.issued_ns
+        tally.output_tokens += record.server_tokens or record.events
+        return record
+
+    def _model_name(self, named: object) -> str | None:
+        if named != self._model[0]:
+            shown = secrets.redact(mend(named), self._target.secrets) if isinstance(named, str) else ""
+            self._model = named, one_line(shown, _MESSAGE_CHARS) or None
+        return self._model[1]
 
     def _note_failure(self, record: Record, cause: str, message: str) -> None:
         record.failure = cause
@@ -95,7 +112,8 @@ class Recorder:
             self._streaks[record.address] += self._stall_weight if cause == "stall" else 1
         if self._streaks[record.address] >= self._patience and not self.aborted:
             said = with_path(record.message, address, self._route)
-            self.aborted = f"the endpoint {address.url} fails every request: {said}"
+            how = f"refused {self._patience:,} requests in a row" if cause in REFUSED else "fails every request"
+            self.aborted = f"the endpoint {address.url} {how}: {said}"
 
     def report(self) -> Report:
         lines = self._encoder.encode_lines(self._records)

@@ -21,6 +21,13 @@ class ToolCall(Struct, omit_defaults=True):
     first_chars: int | None = None
 
 
+class Alternatives(Struct, array_like=True):
+    """One token of an answer, and the log-probabilities of the likeliest in its place."""
+
+    token: str
+    top: dict[str, float]
+
+
 class Record(Struct, omit_defaults=True, gc=False):
     """Times are nanoseconds since the phase began. A success has no `failure`."""
 
@@ -43,6 +50,10 @@ class Record(Struct, omit_defaults=True, gc=False):
     tool_calls: list[ToolCall] | None = None
     failure: str | None = None
     message: str | None = None
+    server_cached_tokens: int | None = None  # part of `server_prompt_tokens`
+    server_reasoning_tokens: int | None = None  # part of `server_tokens`
+    model: str | None = None  # as the reply names it
+    logprobs: list[Alternatives] | None = None  # only of a reply that is not streamed
 
 
 def read_batches(path: Path) -> Iterator[list[Record]]:

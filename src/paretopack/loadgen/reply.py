@@ -7,14 +7,20 @@ from typing import Any
 
 import msgspec
 
-from paretopack.loadgen.records import ToolCall
+from paretopack.loadgen.records import Alternatives, ToolCall
 
 MAX_RESPONSE_BYTES = 128 << 20
 ABORTED = frozenset({"abort", "aborted", "error", "cancelled", "canceled", "timeout"})
 UNSTATED = "unstated"  # recorded as the finish reason of a whole answer that came with none
+ENDED = "ended"  # the same, where the server says that it is whole, but not whether it met the token limit
 TOO_LARGE = "limit", f"the response is larger than {MAX_RESPONSE_BYTES >> 20} MiB"
 UNREADABLE = (ValueError, msgspec.MsgspecError, RecursionError)
 _HALF_CHARACTERS = re.compile("[\ud800-\udfff]+")
+# The types and codes of errors that mean what a status of 429, 503 or 529 does.
+_OVERLOADS = {
+    **dict.fromkeys(("overloaded_error", "server_is_overloaded", "slow_down", "503", "529"), "overloaded"),
+    **dict.fromkeys(("rate_limit_error", "rate_limit_exceeded", "too_many_requests", "429"), "rate_limited"),
+}
 
 Failure = tuple[str, str]  # cause and message
 
@@ -26,6 +32,7 @@ class Reply:
     streamed = True
     in_parts = False  # a reader sets it where the content came as a list
     last_event = b"[DONE]"  # a read that ends in about this is parsed at once
+    last_event_within = 64  # bytes of the read's end
 
     text: str = ""
     reasoning: str = ""
@@ -35,8 +42,12 @@ class Reply:
     events: int = 0
     fragments: int = 0  # events that held output, reasoning or a tool call
     finish_reason: str | None = None
-    server_tokens: Any = None  # these two are the server's own counts
+    server_tokens: Any = None  # these four are the server's own counts
     server_prompt_tokens: Any = None
+    server_cached_tokens: Any = None  # those of the prompt's that came from a cache
+    server_reasoning_tokens: Any = None  # those of the output's that were reasoning, shown or not
+    model: Any = None  # as the reply names it
+    logprobs: list[Alternatives] | None = None
     done: bool = False  # the last event has come
     failure: Failure | None = None
     stray: bytes = b""  # some of the body that was no event
@@ -56,6 +67,20 @@ class Reply:
         self.fragments += 1
         self.text += text
         self.reasoning += reasoning
+
+    def add_reasoning_counted_apart(self, total: Any, written_to_cache: Any = None) -> None:
+        """xAI and Gemini bill reasoning as output, but leave it out of the output's count. Their total has it."""
+        prompt, output, reasoning = self.server_prompt_tokens, self.server_tokens, self.server_reasoning_tokens
+        if type(output) is not int:
+            return
+        apart = total - prompt - output if type(total) is int and type(prompt) is int else 0
+        read, written = (n if type(n) is int else 0 for n in (self.server_cached_tokens, written_to_cache))
+        if apart != reasoning and apart in (read, written, read + written):  # a gateway counts its cache apart
+            apart = 0
+        if apart <= 0 and type(reasoning) is int and reasoning > output:
+            apart = reasoning
+        if apart > 0:
+            self.server_tokens, self.server_reasoning_tokens = output + apart, apart
 
     def close(self) -> Failure | None:
         """Judge the reply, now that its body has ended."""
@@ -123,6 +148,23 @@ def mend(text: str) -> str:
         return match[0].encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     return _HALF_CHARACTERS.sub(joined, text)
+
+
+def stream_failure(error: object) -> Failure:
+    """For an error that came after a status of 200."""
+    return _overload_in(error) or "stream_error", error_text(error)
+
+
+def _overload_in(error: object) -> str | None:
+    if isinstance(error, bytes):
+        try:
+            error = json.loads(error)
+        except UNREADABLE:
+            return None
+    if isinstance(error, dict) and isinstance(error.get("error"), dict):
+        error = error["error"]
+    names = [str(error.get(key)) for key in ("type", "code")] if isinstance(error, dict) else []
+    return next((_OVERLOADS[name] for name in names if name in _OVERLOADS), None)
 
 
 def error_text(error: object) -> str:

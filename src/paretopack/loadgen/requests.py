@@ -10,6 +10,7 @@ import msgspec
 
 from paretopack import __version__
 from paretopack.loadgen.apis import api_named
+from paretopack.loadgen.proxies import ONE_REQUEST
 from paretopack.loadgen.spec import Address, Phase, Prompt, Target
 
 SALT_CHARS = 16  # 64 bits
@@ -61,7 +62,8 @@ class Requests:
             width *= each
         self._pieces: list[tuple[bytes, bytes]] = []
         for prompt in prompts:
-            body = api.body(with_limit(phase.body, prompt.max_tokens), prompt, f"[{gap}] " if self._salter else "")
+            own, lead = _led(prompt, phase.salt_seed, gap)
+            body = api.body(with_limit(phase.body, prompt.max_tokens), own, lead)
             if prompt.tokens:
                 body["prompt"] = _token_ids(prompt, phase, gap if self._salter else "")
             before, _, after = msgspec.json.encode(body).partition(gap.encode())
@@ -79,6 +81,15 @@ class Requests:
         before, after = self._pieces[sample]
         written = salt.translate(self._as_ids) if self._as_ids else salt
         return sample, salt, b"".join((self._heads[address], before, written.encode(), after))
+
+
+def _led(prompt: Prompt, seed: str | None, gap: str) -> tuple[Prompt, str]:
+    """What is the prompt's own, and what goes ahead of that. A prefix is shared only within this phase."""
+    if not seed or not prompt.shared:
+        return prompt, f"[{gap}] " if seed else ""
+    prefix = prompt.text[: prompt.shared]
+    salt = hashlib.sha256(f"{seed}:{prefix}".encode()).hexdigest()[:SALT_CHARS]
+    return msgspec.structs.replace(prompt, text=prompt.text[prompt.shared :]), f"[{salt}] {prefix}[{gap}] "
 
 
 def with_limit(body: dict[str, Any], max_tokens: int | None) -> dict[str, Any]:
@@ -99,7 +110,7 @@ def _token_ids(prompt: Prompt, phase: Phase, gap: str) -> msgspec.Raw:
 
 def request_head(address: Address, route: str, phase: Phase) -> bytes:
     """Up to the value of Content-Length."""
-    host = f"[{address.host}]" if ":" in address.host else address.host.encode("idna").decode()
+    host = address.ascii_host
     if address.port != (443 if address.tls else 80):
         host += f":{address.port}"
     own = {
@@ -111,5 +122,8 @@ def request_head(address: Address, route: str, phase: Phase) -> bytes:
     }
     given = {name.lower() for name in address.headers}
     headers = {name: value for name, value in own.items() if name.lower() not in given} | address.headers
+    origin = ""
+    if proxy := address.forwarder:
+        origin, headers = f"http://{host}", headers | proxy.headers | ONE_REQUEST
     lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
-    return f"POST {address.path_to(route)}{address.query} HTTP/1.1\r\n{lines}Content-Length: ".encode()
+    return f"POST {origin}{address.path_to(route)}{address.query} HTTP/1.1\r\n{lines}Content-Length: ".encode()

@@ -1,31 +1,30 @@
-"""When a worker issues which request: at fixed concurrency, at an arrival rate, or as the turns of conversations."""
+"""When a worker issues which request: at fixed concurrency, at an arrival rate, by a trace, or in conversations."""
 
+import bisect
 import heapq
-import math
-import random
+from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import count, islice
 from time import monotonic_ns
 
 from paretopack.loadgen import limits
 from paretopack.loadgen.apis import api_named
+from paretopack.loadgen.arrivals import arrival_times_s
 from paretopack.loadgen.exchange import Exchange
 from paretopack.loadgen.ledger import Ledger
-from paretopack.loadgen.loads import Arrivals, ClosedLoop, Conversations, Load
+from paretopack.loadgen.loads import Arrivals, ClosedLoop, Conversations, Load, Trace
 from paretopack.loadgen.messages import Assignment
 from paretopack.loadgen.requests import Requests
 from paretopack.loadgen.script import Script
 from paretopack.loadgen.spec import Health
+from paretopack.loadgen.trace import Entry, TraceRequests, read_entries
 
 NEVER = 1 << 62
 _LATE_NS = 5_000_000
-
-
-def arrival_times_s(rate: float, seed: str) -> Iterator[float]:
-    """A Poisson process, from 0. It draws on `random()` alone, which Python keeps from version to version."""
-    draw, at_s = random.Random(seed).random, 0.0
-    while True:
-        yield at_s
-        at_s -= math.log(1 - draw()) / rate
+_AHEAD_NS = 1_000_000_000  # how long before it is due a trace's request may be made
+_FIRST_NS = 50_000_000
+_MOST_AHEAD_BYTES = 16 << 20
+_CLEAR_NS = 2_000_000  # ahead of a request that is due, and at most half of the gap since the last
 
 
 class Schedule:
@@ -34,7 +33,8 @@ class Schedule:
     def __init__(self, assignment: Assignment, health: Health, samples: int) -> None:
         self.open = True
         self.due_ns = 0
-        self.most_in_flight = assignment.slots
+        self.clear_from_ns = NEVER  # from then until `due_ns`, the worker begins nothing that can wait
+        self.most_in_flight = self.first_connections = assignment.slots
         self._health, self._phase = health, assignment.phase
         self._ledger = Ledger(assignment.ledger_fd, self._phase, samples, shared=assignment.workers > 1)
         api = api_named(assignment.target.api)
@@ -50,6 +50,10 @@ class Schedule:
     def next(self) -> Exchange | None:
         raise NotImplementedError
 
+    def due_by(self, at_ns: int) -> int:
+        """How many requests are known to be due by then, for connections to be opened ahead."""
+        return 0
+
     def ended(self, exchange: Exchange) -> None:
         self._busy[exchange.address] -= 1
         if exchange.end_ns >= self._up_at_ns:
@@ -58,8 +62,8 @@ class Schedule:
     def _take_address(self) -> int:
         """That with the least in flight; among equals, each in turn."""
         busy, address = self._busy, 0
-        if (count := len(busy)) > 1:
-            address = min(((self._turn + step) % count for step in range(count)), key=busy.__getitem__)
+        if (addresses := len(busy)) > 1:
+            address = min(((self._turn + step) % addresses for step in range(addresses)), key=busy.__getitem__)
             self._turn = address + 1
         busy[address] += 1
         return address
@@ -96,7 +100,8 @@ class _Arriving(Schedule):
         self._requests = Requests(assignment.target, phase)
         super().__init__(assignment, health, self._requests.samples)
         self.most_in_flight = limits.streams_per_worker()
-        every = zip(range(phase.requests), arrival_times_s(phase.load.rate, phase.arrival_seed), strict=False)
+        times_s = arrival_times_s(phase.load.rate, phase.arrival_seed, phase.load.gap_cv)
+        every = zip(range(phase.requests), times_s, strict=False)
         self._own = (arrival for arrival in every if arrival[0] % assignment.workers == assignment.number)
 
     def start(self, epoch_ns: int) -> None:
@@ -117,6 +122,85 @@ class _Arriving(Schedule):
         exchange = Exchange(self._index, address, *built, self.due_ns, now_ns, self._reply())
         self._advance()
         return exchange
+
+
+class _Replaying(Schedule):
+    """As `_Arriving`, at a trace's times. Requests are made in the gaps, so that a burst has only to be sent.
+
+    So `due_ns` may also be the time to make one, and `next` then gives none.
+    """
+
+    def __init__(self, assignment: Assignment, health: Health) -> None:
+        phase = assignment.phase
+        assert isinstance(phase.load, Trace)
+        assert phase.requests
+        super().__init__(assignment, health, phase.requests)
+        self.most_in_flight = limits.streams_per_worker()
+        self._requests, self._speed = TraceRequests(assignment.target, phase), phase.load.speed
+        self._own = _share_of(assignment)
+        self._coming = next(self._own, None)  # the first that is not made yet
+        self._made: deque[tuple[int, int, bytes]] = deque()  # when each is due, its index and its body
+        self._made_bytes = self._epoch_ns = 0
+        self._last_ns = -NEVER
+        while self._making_ns() <= 0:
+            self._make()
+        # The rest are opened as they are needed. On a threaded server, an idle one holds a thread.
+        self.first_connections = self.due_by(_FIRST_NS)
+
+    def start(self, epoch_ns: int) -> None:
+        self._epoch_ns = epoch_ns + 10 * _LATE_NS  # for every worker to have heard the word to start
+        self._look_ahead()
+
+    def next(self) -> Exchange | None:
+        if (now_ns := monotonic_ns()) < self.due_ns:
+            return None
+        if not self._made or now_ns < self.clear_from_ns:
+            self._make()
+            self._look_ahead()
+            now_ns = monotonic_ns()
+        if now_ns < (due_ns := self._epoch_ns + self._made[0][0]):
+            if now_ns >= self.clear_from_ns:
+                self.due_ns = due_ns
+            return None
+        self._last_ns, index, body = self._made.popleft()
+        self._made_bytes -= len(body)
+        self._ledger.count()
+        self._health.late_issues += now_ns - due_ns > _LATE_NS
+        address = self._take_address()
+        request = self._requests.request(body, address)
+        exchange = Exchange(index, address, index, self._requests.salt, request, due_ns, now_ns, self._reply())
+        self._look_ahead()
+        return exchange
+
+    def due_by(self, at_ns: int) -> int:
+        return bisect.bisect(self._made, at_ns - self._epoch_ns, key=lambda made: made[0])
+
+    def _make(self) -> None:
+        assert self._coming
+        index, entry = self._coming
+        body = self._requests.body(entry, index)
+        self._made.append((round(entry.at_ns / self._speed), index, body))
+        self._made_bytes += len(body)
+        self._coming = next(self._own, None)
+
+    def _making_ns(self) -> int:
+        """When to make the next, since the epoch."""
+        if not self._coming or self._made_bytes >= _MOST_AHEAD_BYTES:
+            return NEVER
+        return round(self._coming[1].at_ns / self._speed) - _AHEAD_NS
+
+    def _look_ahead(self) -> None:
+        self.open = bool(self._made or self._coming)
+        first_ns = self._made[0][0] if self._made else NEVER
+        self.due_ns = self._epoch_ns + min(first_ns, self._making_ns())
+        self.clear_from_ns = self._epoch_ns + first_ns - min(_CLEAR_NS, (first_ns - self._last_ns) // 2)
+
+
+def _share_of(assignment: Assignment) -> Iterator[tuple[int, Entry]]:
+    """The workers take a trace's requests in turn."""
+    first, step = assignment.number, assignment.workers
+    with open(assignment.phase.prompts_file, "rb") as file:
+        yield from zip(count(first, step), read_entries(islice(file, first, assignment.phase.requests, step)))
 
 
 class _Conversing(Schedule):
@@ -178,6 +262,7 @@ class _Conversing(Schedule):
 _BY_LOAD: dict[type[Load], Callable[[Assignment, Health], Schedule]] = {
     ClosedLoop: _Refilling,
     Arrivals: _Arriving,
+    Trace: _Replaying,
     Conversations: _Conversing,
 }
 

@@ -1,7 +1,8 @@
 """A file of conversations, each message encoded once, and a turn as pieces of that file.
 
 Every turn sends the whole history. Workers map the file and write slices of it to their sockets, so the histories
-take memory once, however many workers and conversations there are, and no turn costs a copy.
+take memory once, however many workers and conversations there are, and no turn costs a copy. The file has chat's
+messages. For another API, each worker translates it as it starts, and keeps that copy.
 """
 
 import hashlib
@@ -12,6 +13,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from paretopack.loadgen.apis import api_named
+from paretopack.loadgen.apis._dialogue import Dialogue
 from paretopack.loadgen.requests import SALT_CHARS, request_head, with_limit
 from paretopack.loadgen.spec import Phase, Target
 
@@ -39,7 +42,7 @@ class ScriptWriter:
     """The file is one line with the index, and then the text that it points into."""
 
     def __init__(self) -> None:
-        self._index: list[Conversation] = []
+        self.conversations: list[Conversation] = []
         self._text = bytearray()
         self._shared: dict[bytes, Span] = {}
         self.turns = 0
@@ -52,7 +55,7 @@ class ScriptWriter:
         for (messages, _, delay_s, limit), span in zip(steps, fields, strict=True):
             self._text += b"," + msgspec.json.encode(messages)[1:-1]
             conversation.turns.append(Turn(len(self._text), span, delay_s, limit))
-        self._index.append(conversation)
+        self.conversations.append(conversation)
         self.turns += len(steps)
 
     def _once(self, text: bytes) -> Span:
@@ -61,8 +64,11 @@ class ScriptWriter:
             self._text += text
         return self._shared[text]
 
+    def text(self) -> memoryview:
+        return memoryview(self._text)
+
     def content(self) -> bytes:
-        return msgspec.json.encode(self._index) + b"\n" + self._text
+        return msgspec.json.encode(self.conversations) + b"\n" + self._text
 
 
 def read_index(path: Path) -> list[Conversation]:
@@ -76,6 +82,11 @@ class Script:
         with path.open("rb") as file:
             whole = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         self._text = memoryview(whole)[whole.find(b"\n") + 1 :]
+        dialogue = api_named(target.api).dialogue
+        assert dialogue
+        self._dialogue = dialogue
+        if dialogue.messages:
+            self.conversations, self._text = _translated(self.conversations, self._text, dialogue)
         self._heads = [request_head(address, route, phase) for address in target.addresses]
         self._phase = phase
 
@@ -88,14 +99,16 @@ class Script:
         conversation, repeat = self.conversation(number), number // len(self.conversations) + 1
         turn, text = conversation.turns[place], self._text
         # One salt keeps the passes apart. The other, after the system prompt, lets conversations share only that.
-        before, after = self._salt(str(repeat)), self._salt(conversation.id)
+        before, after = (conversation_salt(self._phase.salt_seed, name) for name in (str(repeat), conversation.id))
         system = text[slice(*conversation.system)]
-        opening = f'{{"messages":[{{"role":"system","content":"[salt: {before}]\\n\\n'.encode()
+        dialogue = self._dialogue
+        opening = dialogue.before_system + f"[salt: {before}]\\n\\n".encode()
+        fields = dialogue.fields(with_limit(self._phase.body, turn.max_tokens))
         pieces = [
             system,
-            memoryview(b"\\n\\n" * bool(system) + f'[salt: {after}]"}}'.encode()),
-            text[conversation.history_start : turn.history_end],
-            memoryview(b"]," + msgspec.json.encode(with_limit(self._phase.body, turn.max_tokens))[1:-1]),
+            memoryview(b"\\n\\n" * bool(system) + f"[salt: {after}]".encode() + dialogue.after_system),
+            text[conversation.history_start + 1 : turn.history_end],  # less its first comma
+            memoryview(b"]," + msgspec.json.encode(fields)[1:-1]),
             text[slice(*turn.fields)],
             memoryview(b"}"),
         ]
@@ -104,8 +117,26 @@ class Script:
         head = b"%s%d\r\n%s\r\n\r\n" % (self._heads[address], length, f"{SESSION_HEADER}: {session}".encode())
         return (conversation.first_sample + place, before + after, head + opening), [p for p in pieces if p]
 
-    def _salt(self, name: str) -> str:
-        """With no seed, the reference client's: 16 bits that are the same in every run."""
-        if seed := self._phase.salt_seed:
-            return hashlib.sha256(f"{seed}:{name}".encode()).hexdigest()[:SALT_CHARS]
-        return hashlib.blake2b(name.encode(), digest_size=2).hexdigest()
+
+def _translated(
+    conversations: list[Conversation], text: memoryview, dialogue: Dialogue
+) -> tuple[list[Conversation], memoryview]:
+    assert dialogue.messages
+    writer, fields = ScriptWriter(), dict[Span, dict[str, Any]]()
+    for conversation in conversations:
+        steps, start = [], conversation.history_start
+        for turn in conversation.turns:
+            if turn.fields not in fields:
+                fields[turn.fields] = dialogue.fields(msgspec.json.decode(b"{%s}" % text[slice(*turn.fields)][1:]))
+            added = dialogue.messages(msgspec.json.decode(b"[%s]" % text[start + 1 : turn.history_end]))
+            steps.append((added, fields[turn.fields], turn.delay_s, turn.max_tokens))
+            start = turn.history_end
+        writer.add(conversation.id, msgspec.json.decode(b'"%s"' % text[slice(*conversation.system)]), steps)
+    return writer.conversations, writer.text()
+
+
+def conversation_salt(seed: str | None, name: str) -> str:
+    """With no seed, the reference client's: 16 bits that are the same in every run."""
+    if seed:
+        return hashlib.sha256(f"{seed}:{name}".encode()).hexdigest()[:SALT_CHARS]
+    return hashlib.blake2b(name.encode(), digest_size=2).hexdigest()

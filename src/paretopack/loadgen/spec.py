@@ -6,8 +6,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from paretopack.loadgen.loads import Load
+from paretopack.loadgen.terms.model import Held, Terms
+from paretopack.loadgen.totals import Totals
 
-OVERLOAD = ("http_429", "http_503", "grpc_resource_exhausted", "stall")  # causes of failure that mean: too much load
+# Causes of failure that mean: too much load.
+OVERLOAD = ("http_429", "http_503", "http_529", "overloaded", "rate_limited", "grpc_resource_exhausted", "stall")
 
 
 class Prompt(Struct, frozen=True, omit_defaults=True):
@@ -19,6 +22,7 @@ class Prompt(Struct, frozen=True, omit_defaults=True):
     images: tuple[str, ...] = ()  # URLs, which may hold the data
     tokens: bool = False  # `text` spells token ids, with spaces between them
     max_tokens: int | None = None  # in place of the phase's
+    shared: int = 0  # characters of `text` that come ahead of the request's salt, behind one of their own
 
 
 class Vocabulary(Struct, frozen=True):
@@ -26,6 +30,13 @@ class Vocabulary(Struct, frozen=True):
 
     digits: list[int]  # a token for each hexadecimal digit
     special: list[int]  # those at a prompt's start stay ahead of the salt
+
+
+class Proxy(Struct, frozen=True):
+    url: str  # with no login
+    host: str
+    port: int
+    headers: dict[str, str] = {}  # for the proxy alone
 
 
 class Address(Struct, frozen=True):
@@ -38,6 +49,21 @@ class Address(Struct, frozen=True):
     query: str = ""  # with its `?`. It may hold a secret
     is_whole: bool = False  # `path` is the route itself
     others: tuple["Address", ...] = ()  # what else the URL may mean, until a request has shown which is right
+    proxy: Proxy | None = None
+
+    @property
+    def first_hop(self) -> tuple[str, int]:
+        return (self.proxy.host, self.proxy.port) if self.proxy else (self.host, self.port)
+
+    @property
+    def forwarder(self) -> Proxy | None:
+        """The proxy that reads each request. HTTPS goes through a tunnel, in which it has no part."""
+        return None if self.tls else self.proxy
+
+    @property
+    def ascii_host(self) -> str:
+        """As a request names it."""
+        return f"[{self.host}]" if ":" in self.host else self.host.encode("idna").decode()
 
     def path_to(self, route: str) -> str:
         return self.path if self.is_whole else self.path + route
@@ -56,6 +82,7 @@ class Target(Struct, frozen=True):
     reuse_connections: bool = True
     kernel_timestamps: bool = True  # where the platform has them
     may_shed_load: bool = False  # refusals for overload, and stalls, are then no sign that it is dead
+    terms: Terms | None = None
 
 
 class Phase(Struct, frozen=True):
@@ -83,7 +110,8 @@ class Tally(Struct):
 
     succeeded: int = 0
     failed: int = 0
-    ttft_ns: int = 0  # summed over the successes
+    ttft_ns: int = 0  # these two are summed over the successes
+    output_tokens: int = 0  # the server's count, or else one for each fragment
 
 
 class Health(Struct):
@@ -100,7 +128,17 @@ class Health(Struct):
     clock_steps: int = 0
     reopened: int = 0  # requests that met a kept connection which the server had closed
     silent_closes: int = 0
+    connects: int = 0  # requests that waited for a connection to be opened,
+    connects_s: float = 0.0  # and for how long in all
     in_parts: int = 0  # replies whose content came as a list
+    looks: int = 0  # at answers in mid-stream, about one a second for each
+    silent_looks: int = 0  # those that met a stall
+    longest_silence_s: float = 0.0
+    held: Held | None = None
+    quota: dict[str, str] = {}  # the headers that state one
+    stopped: str | None = None  # why it sent no more, and only let those in flight end
+    lingered_s: float | None = None  # summed time from a last event until its response ended. An older run has none,
+    totals: Totals | None = None  # and none of these
 
 
 class Outcome(Struct):

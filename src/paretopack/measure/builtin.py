@@ -7,9 +7,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from paretopack.datasets.prompts import SCRIPT_FILE, saved_facts
-from paretopack.loadgen.loads import Arrivals, ClosedLoop, Conversations
-from paretopack.loadgen.schedules import arrival_times_s
+from paretopack.datasets.facts import TraceFacts
+from paretopack.datasets.prompts import SCRIPT_FILE, TRACE_FILE, saved_facts
+from paretopack.loadgen.arrivals import arrival_times_s
+from paretopack.loadgen.loads import Arrivals, ClosedLoop, Conversations, Trace
 from paretopack.loadgen.spec import Phase
 from paretopack.measure.instance import Supplies
 from paretopack.measure.tries import Decoder, Try
@@ -52,12 +53,28 @@ def _performance(current: Try, body: dict[str, Any]) -> Phase:
         case Conversations():
             salts = phase.salt_seed if current.plan.config.client.fresh_salts else None
             return replace(phase, prompts_file=str(folder / SCRIPT_FILE), order_seed=None, salt_seed=salts)
-        case Arrivals(rate=rate):
+        case Arrivals(rate=rate, gap_cv=gap_cv):
             seed = str(seeds["scheduler_rng_seed"])
-            within = sum(1 for _ in takewhile(lambda at_s: at_s < phase.min_duration_s, arrival_times_s(rate, seed)))
+            times_s = arrival_times_s(rate, seed, gap_cv)
+            within = sum(1 for _ in takewhile(lambda at_s: at_s < phase.min_duration_s, times_s))
             requests = samples * max(phase.min_passes, math.ceil((within + 1) / samples))
-            load = Arrivals(math.ceil(rate * _LIKELY_LATENCY_S), rate)
+            load = Arrivals(math.ceil(rate * _LIKELY_LATENCY_S), rate, gap_cv)
             return replace(phase, load=load, requests=requests, arrival_seed=seed)
+        case Trace(speed=speed):
+            trace = saved_facts(folder).trace
+            assert trace
+            return replace(
+                phase,
+                prompts_file=str(folder / TRACE_FILE),
+                load=Trace(likely_in_flight(trace, speed), speed),
+                requests=trace.requests,
+                order_seed=None,
+            )
+
+
+def likely_in_flight(trace: TraceFacts, speed: float) -> int:
+    mean_rate = trace.requests / max(trace.span_s / speed, _LIKELY_LATENCY_S)
+    return min(math.ceil(max(mean_rate * _LIKELY_LATENCY_S, trace.peak_per_s)), trace.requests)
 
 
 def _collect_answers(current: Try) -> None:
@@ -74,7 +91,7 @@ def _collect_answers(current: Try) -> None:
                 ClosedLoop(current.spec.concurrency),
                 min_passes=dataset.repeats,
             )
-            answers = current.send(phase, f"accuracy-{index + 1}", f"asking {dataset.name}")
+            answers = current.send(phase, f"accuracy-{index + 1}", f"asking {dataset.name}", index)
             run.accuracy.append(answers)
         answers.answer_ids = sorted({*answers.answer_ids, *ids})
         current.go_on_after(answers)

@@ -22,20 +22,30 @@ from paretopack.plan.spec import PointSpec
 from paretopack.system.locality import is_this_machine
 
 _FOLDER = Path("/tmp")  # not TMPDIR, which differs between users and jobs
+_WAITING = "Another run is using this endpoint, or has started the same server. Waiting for it."
 
 
 def for_endpoint(config: Sut, should_stop: Callable[[], bool]) -> AbstractContextManager[list[int]]:
-    return _holding(_endpoint_paths(config), should_stop)
+    hint = " If each has its own hardware, set server.side_by_side." if _could_be_side_by_side(config) else ""
+    return _holding(_endpoint_paths(config), should_stop, hint)
+
+
+def for_measuring(plan: Plan, should_stop: Callable[[], bool]) -> AbstractContextManager[list[int]]:
+    """Always taken before a point's lock, so that two jobs cannot wait for each other."""
+    config = plan.config
+    if plan.on_cluster and has_own_servers(config):
+        fixed = (url for url in sorted(config.endpoint.url) if "{port}" not in url)
+        return _holding([_local(_place(url)) for url in fixed], should_stop)
+    return for_endpoint(config, should_stop)
 
 
 def for_point(plan: Plan, spec: PointSpec, should_stop: Callable[[], bool]) -> AbstractContextManager[list[int]]:
-    config = plan.config
-    paths = [_shared(config, spec.series)]
-    if plan.on_cluster and has_own_servers(config):
-        paths += [_local(_place(url)) for url in sorted(config.endpoint.url) if "{port}" not in url]
-    elif not spec.adopted:
-        paths += _endpoint_paths(config)
-    return _holding(paths, should_stop)
+    return _holding([_shared(plan.config, spec.series)], should_stop)
+
+
+def for_port(port: int, should_stop: Callable[[], bool]) -> AbstractContextManager[list[int]]:
+    """A port looks free until its server has loaded, so runs that start side by side might be given the same."""
+    return _holding([_local(f"port {port}")], should_stop)
 
 
 def for_urls(config: Sut, reported: list[str], should_stop: Callable[[], bool]) -> AbstractContextManager[list[int]]:
@@ -45,7 +55,7 @@ def for_urls(config: Sut, reported: list[str], should_stop: Callable[[], bool]) 
 
 
 @contextlib.contextmanager
-def _holding(paths: list[Path], should_stop: Callable[[], bool]) -> Iterator[list[int]]:
+def _holding(paths: list[Path], should_stop: Callable[[], bool], hint: str = "") -> Iterator[list[int]]:
     """Yields the descriptors, for a server's watcher to hold too."""
     with contextlib.ExitStack() as stack:
         descriptors = []
@@ -53,7 +63,7 @@ def _holding(paths: list[Path], should_stop: Callable[[], bool]) -> Iterator[lis
             descriptors.append(descriptor := _open(path))
             stack.callback(os.close, descriptor)
             if not try_lock(descriptor):
-                console.say("Another run is using this endpoint, or has started the same server. Waiting for it.")
+                console.say(_WAITING + hint)
             while not try_lock(descriptor):
                 if should_stop():
                     raise Interrupted
@@ -63,10 +73,17 @@ def _holding(paths: list[Path], should_stop: Callable[[], bool]) -> Iterator[lis
 
 def _endpoint_paths(config: Sut) -> list[Path]:
     names = {_place(url) for url in config.endpoint.url if "{port}" not in url}
+    if config.server and config.server.side_by_side and not names:
+        return [_shared(config, "endpoint")]
     if config.server and (not names or "{port}" in "".join(config.endpoint.url)):
         names.add(f"start {config.server.workdir} {config.server.start}")
     names |= {f"id {config.system.id}"} if config.system.id else set()
     return [_shared(config, "endpoint"), *map(_local, sorted(names))]
+
+
+def _could_be_side_by_side(config: Sut) -> bool:
+    on_own_ports = all("{port}" in url for url in config.endpoint.url)
+    return bool(config.server and not config.server.side_by_side and on_own_ports)
 
 
 def _place(url: str) -> str:

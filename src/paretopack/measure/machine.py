@@ -61,7 +61,8 @@ def check_commands(plan: Plan) -> Iterator[str]:
     if plan.config.server is None:
         return
     commands = {point.spec.server.start: "start" for point in plan.to_measure if point.spec.server}
-    commands |= {command: name for name in ("ready", "stop") if (command := getattr(plan.config.server, name))}
+    for block in (plan.config.server, *plan.config.sweep.servers.values()):
+        commands |= {command: name for name in ("ready", "stop") if (command := getattr(block, name))}
     for command, name in commands.items():
         parsed = subprocess.run([SHELL, "-n", "-c", command], capture_output=True, text=True, check=False)
         if parsed.returncode:

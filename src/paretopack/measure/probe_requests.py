@@ -11,10 +11,12 @@ import msgspec
 from paretopack.base.errors import InputError, ParetopackError
 from paretopack.base.text import suggestion
 from paretopack.config import urls
+from paretopack.config.benchmark import Counting
 from paretopack.config.datasets import Dataset
 from paretopack.config.sut import Sut
 from paretopack.datasets.synthetic import generated_image
 from paretopack.loadgen.apis import api_named
+from paretopack.loadgen.proxies import CHECK_THE_LOGIN, if_the_proxy_refused
 from paretopack.loadgen.spec import Address, Prompt, Target
 from paretopack.plan.keys import request_body
 from paretopack.plan.model import Plan
@@ -27,12 +29,13 @@ from paretopack.system.routes import asking_at
 
 _MOST_TOKENS = 16  # where the answer would not end by itself
 _GOES = 3  # whether some requests may fail is for max_error_rate to say
-_FOR_GOOD = ("http_3", "http_400", "http_405", "http_413", "http_415", "http_422", "protocol")
+_FOR_GOOD = ("http_3", "http_400", "http_405", "http_407", "http_413", "http_415", "http_422", "protocol")
 _REMEDIES = {
     "http_3xx": "Redirects are not followed. Give the URL that answers.",
     "http_400": "Check benchmark.sampling, endpoint.extra_body and endpoint.model.",
     **dict.fromkeys(REFUSED, "It refused the credentials. Check the key."),
     "http_404": "Check the URL, endpoint.api and endpoint.model.",
+    "http_407": CHECK_THE_LOGIN,
     "http_422": "Check benchmark.sampling and endpoint.extra_body.",
     "empty": "If the endpoint cannot stream, set endpoint.stream to false.",
 }
@@ -97,6 +100,11 @@ def send_probes(config: Sut, target: Target, model: str, should_stop: Callable[[
             answer = _probe(asking, target, address, body, probed)
             if clients_path:
                 _refuse_what_the_client_cannot_read(address, answer, clients_path)
+            if answer.lacks_usage and benchmark.tokenizer.counting is Counting.SERVER:
+                raise InputError(
+                    f"{address.url} does not count the tokens of its answers. Set benchmark.tokenizer to this "
+                    "model's tokenizer, or to another's: {name: NAME, stand_in: true}."
+                )
             probed.reuse_connections &= not answer.closes_silently
         probed.paths.append(answer.path)
     return probed
@@ -105,6 +113,7 @@ def send_probes(config: Sut, target: Target, model: str, should_stop: Callable[[
 def _like(dataset: Dataset) -> Prompt:
     images = (generated_image(random.Random(0)),) * bool(dataset.images)
     limit = _MOST_TOKENS if dataset.synthetic and dataset.synthetic.output_tokens[1] > _MOST_TOKENS else None
+    limit = _MOST_TOKENS if dataset.is_trace else limit  # its requests bring their own
     return Prompt(GREETING, dataset.system and "Be brief.", images=images, max_tokens=limit)
 
 
@@ -119,9 +128,11 @@ def _probe(
     cause, message = why_none(answers)
     remedy = _REMEDIES.get("http_3xx" if cause.startswith("http_3") else cause, "See the server's log.")
     if cause in ("http_400", "http_422") and body.get("ignore_eos"):
-        remedy += " A server that does not know ignore_eos needs synthetic.ignore_eos off."
+        remedy += " A server that does not know ignore_eos needs it off, under `synthetic` or `trace`."
     if "max_tokens" in body and "max_completion_tokens" in message:
         remedy += " To send that name, put it in endpoint.extra_body, and remove benchmark.sampling.max_tokens."
+    if cause in REFUSED:
+        remedy += if_the_proxy_refused(address)
     if cause in ("http_400", "http_404"):
         remedy += _if_not_listed(target, address, body["model"])
     kind = InputError if cause in REFUSED else ParetopackError if cause.startswith(_FOR_GOOD) else NoAnswerYet

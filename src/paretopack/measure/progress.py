@@ -1,50 +1,80 @@
-"""The live line during a phase."""
+"""The live line during a step."""
 
-import math
 from collections import deque
-
-from msgspec.structs import replace
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 from paretopack.base import console, text
-from paretopack.loadgen.spec import Phase, Tally
+from paretopack.measure.monitor import Monitor, Pulse, Step
 
 _WINDOW_S = 10.0
 _REDRAW_S = 0.2
 
 
-class Progress:
-    def __init__(self, label: str, phase: Phase, samples: int) -> None:
-        self._label, self._phase, self._samples = label, phase, samples
-        self._recent: deque[tuple[float, Tally]] = deque([(0.0, Tally())])
-        self._ttft = "-"
-        self.line = console.ProgressLine()
+@dataclass(frozen=True)
+class Pace:
+    """Over the last seconds."""
 
-    def __call__(self, tally: Tally, elapsed_s: float) -> None:
-        if elapsed_s - self._recent[-1][0] >= _REDRAW_S:
-            self.line.show(self.describe(tally, elapsed_s))
+    requests_per_s: float
+    tokens_per_s: float | None
+    ttft_ms: float | None
 
-    def describe(self, tally: Tally, elapsed_s: float) -> str:
-        recent = self._recent
+
+class Sweep(Protocol):
+    """What knows of the other points."""
+
+    place: str  # such as "point 3 of 7"
+
+    def report(self, pulse: Pulse, pace: Pace) -> str | None:
+        """Return the time left in all, in words."""
+
+
+class Progress(Monitor):
+    def __init__(self, label: str, sweep: Sweep | None = None) -> None:
+        self._label, self._sweep = f"{label}, {sweep.place}" if sweep else label, sweep
+
+    def begin(self, step: Step) -> None:
+        self._recent = deque([Pulse(step, 0.0, 0, 0)])
+        self._line = console.ProgressLine()
+
+    def observe(self, pulse: Pulse) -> None:
+        if pulse.elapsed_s - self._recent[-1].elapsed_s >= _REDRAW_S:
+            self._line.show(self.describe(pulse))
+
+    def end(self, step: Step) -> None:
+        console.clear_progress()
+
+    def describe(self, pulse: Pulse) -> str:
+        pace = self._pace(pulse)
+        parts = [f"{pace.requests_per_s:,.2f} req/s"]
+        if pace.tokens_per_s is not None:
+            parts.insert(0, f"{'about ' if pulse.output_tokens is None else ''}{pace.tokens_per_s:,.0f} tokens/s")
+        if pace.ttft_ms is not None:
+            parts.append(f"TTFT {pace.ttft_ms:,.0f} ms")
+        parts += [f"{pulse.failed:,} failed", f"{pulse.succeeded:,} ok"]
+        if pulse.left_s is not None:
+            parts.append(f"{text.duration(pulse.left_s)} left")
+        elif pulse.least_left_s > 1:
+            parts.append(f"over {text.duration(pulse.least_left_s)} left")
+        if self._sweep and (in_all := self._sweep.report(pulse, pace)):
+            parts.append(f"{in_all} left in all")
+        return f"{self._label}, {pulse.doing}: {', '.join(parts)}"
+
+    def _pace(self, pulse: Pulse) -> Pace:
+        recent, start_s = self._recent, pulse.elapsed_s - _WINDOW_S
         # Slow requests stretch the window, so that it always holds one.
-        while len(recent) > 1 and elapsed_s - recent[1][0] > _WINDOW_S and recent[1][1].succeeded < tally.succeeded:
+        while len(recent) > 1 and recent[1].elapsed_s < start_s and recent[1].succeeded < pulse.succeeded:
             recent.popleft()
-        since_s, before = recent[0]
-        recent.append((elapsed_s, replace(tally)))
-        succeeded, span_s = tally.succeeded - before.succeeded, elapsed_s - since_s
-        if succeeded and self._phase.is_streamed:
-            self._ttft = f"{(tally.ttft_ns - before.ttft_ns) / succeeded / 1e6:,.0f} ms"
-        return (
-            f"{self._label}: {succeeded / span_s:,.2f} req/s, TTFT {self._ttft}, {tally.failed:,} failed, "
-            f"{tally.succeeded:,} ok, {self._time_left(tally.succeeded + tally.failed, elapsed_s)} left"
-        )
+        before = recent[0]
+        recent.append(replace(pulse, answers=()))
+        succeeded, span_s = max(pulse.succeeded - before.succeeded, 0), pulse.elapsed_s - before.elapsed_s
+        if pulse.output_tokens is None:
+            tokens = succeeded * (pulse.likely_tokens_each or 0)
+        else:
+            tokens = pulse.output_tokens - (before.output_tokens or 0)
+        ttft_ms = (pulse.ttft_s - (before.ttft_s or 0)) / succeeded * 1e3 if succeeded and pulse.ttft_s else None
+        return Pace(succeeded / span_s, tokens / span_s or None, ttft_ms)
 
-    def _time_left(self, ended: int, elapsed_s: float) -> str:
-        phase, rate = self._phase, ended / elapsed_s
-        if not ended:
-            floor_s = phase.min_duration_s - elapsed_s
-            return f"over {text.duration(floor_s)}" if floor_s > 1 else "unknown time"
-        issued = max(rate * phase.min_duration_s, ended) + (
-            phase.load.concurrency if elapsed_s < phase.min_duration_s else 0
-        )
-        total = phase.requests or self._samples * max(phase.min_passes, math.ceil(issued / self._samples))
-        return text.duration(max((total - ended) / rate, phase.min_duration_s - elapsed_s))
+
+def progress_alone(label: str) -> list[Monitor]:
+    return [Progress(label)]

@@ -1,18 +1,17 @@
-"""The measuring jobs on a cluster: their resources, as Snakemake and its Slurm executor read them, and their end."""
+"""The measuring jobs on a cluster: their resources, as Snakemake and its Slurm executor read them."""
 
-import subprocess
+import functools
 from collections.abc import Callable
 from typing import Any
 
-from paretopack.base import console
 from paretopack.base.errors import ParetopackError
-from paretopack.plan import allocation
-from paretopack.plan.cost import time_limit_min
+from paretopack.plan import allocation, tuning_cost
+from paretopack.plan.cost import quick_limit_min, time_limit_min
 from paretopack.plan.model import Plan
+from paretopack.plan.sharing import group_of
 from paretopack.plan.spec import Decision
 
 WHOLE_CLIENT = 100  # a measurement takes all of this resource and every other job 1, so a measurement runs alone
-_CANCEL_TIMEOUT_S = 60
 
 
 class Cluster:
@@ -23,17 +22,32 @@ class Cluster:
         own_servers = allocation.has_own_servers(self._plan.config)
 
         def nodes(wildcards: Any) -> int:
-            return allocation.nodes(self._plan.config, self._point(wildcards).spec)
+            return allocation.nodes(self._plan.config, self._points(wildcards)[0].spec)
 
         return {
             "client": lambda wildcards: 0 if self._workflow.non_local_exec and own_servers else WHOLE_CLIENT,
-            "runtime": lambda wildcards: time_limit_min(self._plan, self._point(wildcards)),
+            "runtime": lambda wildcards: sum(time_limit_min(self._plan, point) for point in self._points(wildcards)),
             "nodes": nodes,
             "tasks": nodes,
             "tasks_per_gpu": lambda wildcards: 0,
             # With this key the executor starts no `srun` of its own, which the server's would have to wait for.
             # It takes a value only for a job of several tasks.
             "mpi": lambda wildcards: "srun" if nodes(wildcards) > 1 else "",
+        }
+
+    def quick_resources(self) -> dict[str, Callable[[Any], int | str]]:
+        return self.resources() | {"runtime": lambda wildcards: quick_limit_min(self._plan)}
+
+    def lanes(self) -> list[str]:
+        return [str(n + 1) for n in range(tuning_cost.lanes(self._plan, on_cluster=self._workflow.non_local_exec))]
+
+    def lane_resources(self) -> dict[str, Callable[[Any], int | str]]:
+        nodes = functools.cache(lambda: tuning_cost.lane_nodes(self._plan))
+        return self.resources() | {
+            "runtime": lambda wildcards: tuning_cost.lane_limit_min(self._plan),
+            "nodes": lambda wildcards: nodes(),
+            "tasks": lambda wildcards: nodes(),
+            "mpi": lambda wildcards: "srun" if nodes() > 1 else "",
         }
 
     def job_name(self) -> str | None:
@@ -48,15 +62,10 @@ class Cluster:
                 "Install snakemake==9.27.2 and snakemake-executor-plugin-slurm==2.8.0."
             ) from None
 
-    def _point(self, wildcards: Any) -> Decision:
+    def _points(self, wildcards: Any) -> list[Decision]:
+        """Those that one job measures."""
+        plan = self._plan
         if receipt := wildcards.get("receipt"):
-            return self._plan.point(receipt)
-        return self._plan.search or self._plan.decisions[0]
-
-
-def cancel_jobs(name: str) -> None:
-    """The executor misses a job while it submits it or asks for its state."""
-    try:
-        subprocess.run(["scancel", "--name", name], check=True, timeout=_CANCEL_TIMEOUT_S)
-    except (OSError, subprocess.SubprocessError):
-        console.say(f"Slurm may still hold this run's jobs. Cancel them with: scancel --name {name}")
+            return [plan.point(receipt)]
+        point_id = wildcards.get("group") or (plan.search and plan.search.spec.id)
+        return group_of(plan, point_id) if point_id else plan.decisions[:1]

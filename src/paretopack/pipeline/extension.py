@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from paretopack.audit.verify.opened import Opened, Supplied
 from paretopack.base import console, files
 from paretopack.base.errors import InputError
+from paretopack.bundle.manifest import SUMMARY_FILE, as_ancestor
 from paretopack.bundle.rerun_config import without_replays
 from paretopack.bundle.signing import keys as signing_keys
 from paretopack.bundle.signing.signers import Trusted, load_signers
@@ -23,6 +24,7 @@ from paretopack.plan import keys
 from paretopack.plan.model import Ancestor, Inherited, Plan
 from paretopack.plan.regions import choose_levels
 from paretopack.runs.store import Store
+from paretopack.submission.summary import read_summary
 from paretopack.submission.tree.system_desc import software_of
 
 
@@ -96,7 +98,6 @@ def _trusted(config: Sut) -> list[Trusted]:
 
 def _remember(opened: Opened, verdict: Verdict) -> Earlier:
     plan, manifest = opened.plan, opened.manifest
-    runs = {entry.concurrency: entry.sha256 for entry in manifest.runs}
     inherited = {}
     for point, stored in zip(plan.results, opened.runs, strict=True):
         known = plan.inherited.get(stored.sha256)
@@ -106,8 +107,9 @@ def _remember(opened: Opened, verdict: Verdict) -> Earlier:
             deployment=point.spec.deployment,
         )
     by_hand = all(stored.by_hand for stored in opened.runs)
+    summary = read_summary((opened.folder / SUMMARY_FILE).read_bytes(), SUMMARY_FILE)
     return Earlier(
-        lineage=[*manifest.lineage, Ancestor(sha256=verdict.sha256, signer=verdict.signer or "", runs=runs)],
+        lineage=[*manifest.lineage, as_ancestor(verdict.sha256, verdict.signer or "", manifest, summary)],
         keys={stored.sha256: stored.run.key for stored in opened.runs},
         inherited=inherited,
         levels=plan.levels,

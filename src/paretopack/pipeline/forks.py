@@ -101,6 +101,7 @@ def _serve(listener: socket.socket) -> None:
     for module in (*jobs, *_LIBRARIES):
         with contextlib.suppress(ImportError):
             importlib.import_module(module)
+    importlib.import_module("paretopack.report.html").preload()
     gc.freeze()
     with _Server("", _Job, bind_and_activate=False) as server:
         server.socket = listener

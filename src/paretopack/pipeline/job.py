@@ -26,7 +26,7 @@ class Job:
     def __init__(self, plan: Plan, paths: Paths, wildcards: dict[str, str]) -> None:
         self.plan: Plan = pickle.loads(paths.search.read_bytes()) if plan.search and paths.search.is_file() else plan
         self.paths, self.wildcards = paths, wildcards
-        self._stopping = self._orderly = False
+        self._stopping = self._orderly = self._failed = False
 
     @staticmethod
     def thawed(frozen_plan: Path, **wildcards: str) -> "Job":
@@ -47,11 +47,7 @@ class Job:
         except Interrupted:
             return 130
         except (ParetopackError, OSError) as error:
-            about = f"{self.point.spec.label}: " if "receipt" in self.wildcards else ""
-            console.say(f"Error: {about}{in_words(error)}")
-            with contextlib.suppress(OSError):
-                first_line = text.one_line(getattr(error, "message", in_words(error)).partition("\n")[0], 200)
-                (self.paths.failures / uuid.uuid4().hex).write_text(about + first_line, "utf-8")
+            self.fail(error, self.point.spec.label if "receipt" in self.wildcards else None)
             return 1
         except Exception:
             if self._stopping:  # a library that was importing has made its own error of `Interrupted`
@@ -59,7 +55,15 @@ class Job:
             raise
         if lost := streams.why_output_was_lost():
             console.say(f"Warning: {lost} The results are in {self.paths.latest}.")
-        return 0
+        return int(self._failed)
+
+    def fail(self, error: Exception, label: str | None) -> None:
+        """Tell of a failure. The job may go on, and will end with status 1."""
+        about, self._failed = f"{label}: " if label else "", True
+        console.say(f"Error: {about}{in_words(error)}")
+        with contextlib.suppress(OSError):
+            first_line = text.one_line(getattr(error, "message", in_words(error)).partition("\n")[0], 200)
+            (self.paths.failures / uuid.uuid4().hex).write_text(about + first_line, "utf-8")
 
     @contextlib.contextmanager
     def orderly(self) -> Iterator[Callable[[], bool]]:

@@ -1,8 +1,8 @@
 """What happens in Snakemake's own process: getting the plan, and the hooks around the jobs."""
 
-import atexit
 import contextlib
 import fcntl
+import json
 import logging
 import os
 import pickle
@@ -20,14 +20,19 @@ from paretopack.base import console, interrupts, streams
 from paretopack.base.errors import InputError, ParetopackError, in_words
 from paretopack.base.flock import file_lock
 from paretopack.bundle.signing.sshsig import is_signed_with
-from paretopack.pipeline import environment, forks
-from paretopack.pipeline.cluster import Cluster, cancel_jobs
+from paretopack.config.layers import Layers
+from paretopack.pipeline import environment, forks, slurm_jobs
+from paretopack.pipeline.cluster import Cluster
 from paretopack.pipeline.command import HANDED_PLAN
 from paretopack.pipeline.derived import Damage
 from paretopack.pipeline.folders import refuse_unwritable
 from paretopack.pipeline.paths import Paths
 from paretopack.pipeline.startup import begin, plan_to_run
+from paretopack.plan.bill import spent_in_words
 from paretopack.plan.model import Plan
+from paretopack.plan.quick import as_quick
+from paretopack.plan.sharing import group_of
+from paretopack.plan.tuning_space import as_tuning
 
 PLAN_VARIABLE = "PARETOPACK_PLAN"  # names the frozen plan, for a cluster's jobs
 MODULE_KEY = "sut"
@@ -41,6 +46,16 @@ def _outlive_the_reader() -> None:
     for handler in logging.getLogger("snakemake.logging").handlers:
         if isinstance(handler, logging.StreamHandler) and handler.stream is before:
             handler.setStream(sys.stderr)
+
+
+def _as_typed(value: object) -> str:
+    """Within a block or a list, Snakemake leaves every value of `--config` as text."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)}: {_as_typed(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_typed, value))}]"
+    is_bare = isinstance(value, str) and re.fullmatch(r"[\w.+~-]+", value)
+    return str(value) if is_bare else json.dumps(value, ensure_ascii=False)
 
 
 class Pipeline:
@@ -61,6 +76,8 @@ class Pipeline:
         self.cluster = Cluster(self.plan, workflow)
         if workflow.is_main_process:
             self._force_damaged()
+            if self._is_own and not workflow.output_settings.verbose:
+                self._quieten()
         else:
             forks.leave()
 
@@ -101,13 +118,12 @@ class Pipeline:
             return cast(Plan, pickle.loads(path.read_bytes())[0])
         if self._is_module and MODULE_KEY in config:
             return plan_to_run(Path(config[MODULE_KEY]))
-        if settings.config:
-            raise InputError("--config is refused, since the bundle must hold the whole config. Edit the file.")
-        if len(settings.configfiles) == 1:
-            return plan_to_run(Path(settings.configfiles[0]))
-        if settings.configfiles or not self._handed:
+        if settings.configfiles:
+            typed = [f"{key}={_as_typed(value)}" for key, value in settings.config.items()]
+            return plan_to_run(Layers(list(map(Path, settings.configfiles)), typed))
+        if settings.config or not self._handed:
             how = f'config: {{"{MODULE_KEY}": "sut.yaml"}}' if self._is_module else "snakemake --configfile sut.yaml"
-            raise InputError(f"Give one config file: {how}")
+            raise InputError(f"Give a config file: {how}")
         with open(int(self._handed), "rb") as file:
             return cast(Plan, pickle.load(file))
 
@@ -136,7 +152,16 @@ class Pipeline:
     def measuring_priority(self, wildcards: Any) -> int:
         """Points that cost nothing first, then from the lowest concurrency up, and Offline last."""
         point, every = self.plan.point(wildcards.receipt), self.plan.decisions
-        return len(every) - every.index(point) if point.needs_load else len(every) + 1
+        within_round = len(every) - every.index(point) if point.needs_load else len(every) + 1
+        return self._round_priority(point.spec.repeat if point.needs_load else 1) + within_round
+
+    def group_priority(self, wildcards: Any) -> int:
+        return self._round_priority(group_of(self.plan, wildcards.group)[0].spec.repeat)
+
+    def _round_priority(self, repeat: int) -> int:
+        """One round of repeats ends before the next begins."""
+        every = self.plan.decisions
+        return (max((point.spec.repeat for point in every), default=1) - repeat) * (len(every) + 2)
 
     def signing_inputs(self, wildcards: object) -> list[Path]:
         """A signature by another key is made again, since it then gets an input that is new in each run."""
@@ -153,21 +178,32 @@ class Pipeline:
             refuse_unwritable(paths.work, "in the config's `output`", "Choose a folder of yours.")
             busy = f"Another run is using {paths.output}. Wait for it, or stop it."
             self._held.enter_context(file_lock(paths.work / "pipeline.lock", busy))
+            slurm_jobs.take_over(paths.work, self.cluster.job_name())
+            if any(str(paths.log("quick")) in job.log for job in workflow.dag.jobs):
+                self.plan = as_quick(self.plan)
+            if any(str(paths.log("tune")) in job.log for job in workflow.dag.jobs):
+                self.plan = as_tuning(self.plan)
             begin(replace(self.plan, signs=signs, on_cluster=bool(workflow.non_local_exec)), paths)
             os.environ[PLAN_VARIABLE] = str(paths.frozen_plan)
             self._hold_lifeline()
         environment.remember()
         if not workflow.deployment_settings.deployment_method:
             forks.start()
-        if not workflow.output_settings.verbose and not self._is_module:
-            for handler in logging.getLogger("snakemake.logging").handlers:
-                if isinstance(handler, logging.StreamHandler) and not isinstance(handler, logging.FileHandler):
-                    handler.addFilter(self._worth_showing)
+
+    def _quieten(self) -> None:
+        for handler in logging.getLogger("snakemake.logging").handlers:
+            if isinstance(handler, logging.StreamHandler) and not isinstance(handler, logging.FileHandler):
+                handler.addFilter(self._worth_showing)
 
     def _worth_showing(self, record: logging.LogRecord) -> bool:
         """Snakemake's log file keeps its account of each job. A job that fails has said why, in plain words."""
+        workflow = self._workflow
+        if getattr(record, "event", None) == "workflow_started" or "shared filesystem usage" in record.getMessage():
+            return False
+        if not workflow.executor_plugin or workflow.dryrun:  # its account is then what was asked for
+            return True
         if record.levelno >= logging.ERROR:
-            return not (self._interrupted or any(self.paths.failures.iterdir()))
+            return not (self._started and (self._interrupted or any(self.paths.failures.iterdir())))
         return record.levelno >= logging.WARNING or "snakemake_executor_plugin" in record.pathname
 
     def _hold_lifeline(self) -> None:
@@ -178,7 +214,6 @@ class Pipeline:
         lifeline = os.open(self.paths.lifeline, os.O_RDWR | os.O_CREAT, 0o666)
         fcntl.flock(lifeline, fcntl.LOCK_EX)
         os.write(lifeline, socket.gethostname().encode())
-        name = self.cluster.job_name()
         for number in (signal.SIGTERM, signal.SIGINT):
             previous = signal.getsignal(number)
             if previous is interrupts.end_now or (number == signal.SIGTERM and self._workflow.non_local_exec):
@@ -192,15 +227,22 @@ class Pipeline:
                         with contextlib.suppress(OSError):
                             os.write(2, b"\nStill stopping. A server may take up to its stop_timeout_s.\n")
                         return
-                    if name:
-                        atexit.register(cancel_jobs, name)  # by then the executor submits nothing more
                     self._interrupted = True
                     fcntl.flock(lifeline, fcntl.LOCK_UN)
                     previous(received, frame)
 
                 signal.signal(number, release)
 
+    def tell_spending(self) -> None:
+        if self._started and (said := spent_in_words(self.plan)):
+            console.say(said)
+
     def failed(self, log: list[str]) -> None:
+        if self.plan.quick and self.paths.tried("table").exists():
+            return  # that has said what failed
+        if self.plan.tunes:
+            stopped = "Interrupted" if self._interrupted else f"Tuning failed. Its logs: {self.paths.log('').parent}"
+            return console.say(f"\n{stopped}\nFinished trials are kept. Run the same command to go on.")
         failures = sorted(self.paths.failures.iterdir(), key=lambda path: path.stat().st_mtime_ns)
         signed = self.paths.signature.exists()
         failed = f"The run failed, though {self.paths.bundle} is signed." if signed else _NOT_SIGNED
@@ -216,4 +258,10 @@ class Pipeline:
             console.say("    Where a job was cancelled or ran out of time, its log in .snakemake/slurm_logs says so.")
         elif not failures and not self._interrupted:
             console.say(f"  - A job ended without saying why. Snakemake's log: {', '.join(log)}")
+        for what, folder in (
+            ("The result so far", self.paths.partial),
+            ("The last whole result", self.paths.last_good),
+        ):
+            if (report := folder / self.paths.report.name).exists():
+                console.say(f"{what}: {report}")
         console.say(f"Finished points are kept. {then} the same command to go on.")

@@ -9,10 +9,14 @@ from pathlib import Path
 from paretopack.base.files import sha256_json
 from paretopack.config.datasets import READING
 from paretopack.plan.model import Plan
-from paretopack.plan.spec import PointSpec, Role
+from paretopack.plan.sharing import groups
+from paretopack.plan.spec import PointSpec
+from paretopack.plan.terms import invocation_folder
 
 DATASET_FILE = "original"  # in a dataset's folder, beside its prompts
 IMAGES_FOLDER = "images"  # and the files that it names
+LAST_GOOD = "last-good"  # what `latest` was, until there is a new one
+PARTIAL = "partial"
 FROZEN_PLAN = "plan.pickle"
 _JUDGING = {"name", "target", "sampling", "extractor", "repeats", "options"}
 
@@ -34,11 +38,13 @@ class Paths:
     def __init__(self, plan: Plan) -> None:
         self.output = Path(plan.config.output)
         self.latest = self.output / "latest"
+        self.last_good = self.output / LAST_GOOD
+        self.partial = self.output / PARTIAL
         self.work = work = self.output / "work"
         code = [plan.inputs["source"], plan.inputs["packages"]]
 
         # What must be fresh whenever something is measured.
-        self.invocation = work / "invocations" / plan.invocation
+        self.invocation = invocation_folder(plan)
         self.frozen_plan = self.invocation / FROZEN_PLAN
         self.lifeline = self.invocation / "lifeline"
         self.failures = self.invocation / "failures"
@@ -85,6 +91,8 @@ class Paths:
         self.summary = build / "summary.json"
         self.details = build / "details.json"
         self.report = build / "report.html"
+        self.points_csv = build / "points.csv"
+        self.requests = build / "requests.parquet"
         self.manifest = build / "manifest.json"
         self.bundle = build / "bundle.tar.gz"
         self.signature = build / "bundle.tar.gz.sig"
@@ -95,7 +103,7 @@ class Paths:
         self.receipts = [self.receipt(point.receipt) for point in plan.decisions]
         self.analyses = [self.figures(point.receipt) for point in plan.results]
         self.analyses += [self.scores(point.receipt) for point in plan.results if point.is_scored]
-        self.analyses += [self.receipt(point.receipt) for point in plan.having(Role.AUDIT)]
+        self.analyses += [self.receipt(point.receipt) for point in plan.asides]
         self.analyses += [self.search] * bool(plan.search) + [self.ordering] * bool(pair)
 
         tables = [self.table(point.receipt) for point in plan.results]
@@ -103,6 +111,30 @@ class Paths:
         self.packed = [*self.datasets, self.tokenizer, *self.receipts, *analyses, *tables, self.masked]
         self.packed += [self.tree, self.summary, self.details, self.report]  # all that a bundle is made from
         self.derived = [*self.packed, self.upload, self.bundle, self.manifest, *self.signed]
+        self.derived += [self.points_csv, self.requests]
+
+        self._written_with = {
+            path: self.search if group[-1] is plan.search else self.group(group[0].spec.id)
+            for group in groups(plan)
+            if len(group) > 1
+            for point in group
+            for path in (self.receipt(point.receipt), self.figures(point.receipt), self.scores(point.receipt))
+        }
+        self.receipts, self.analyses = self.awaited(self.receipts), self.awaited(self.analyses)
+
+    def of_chosen_points(self, plan: Plan) -> list[Path]:
+        """All that is made of the points which `run --points` names."""
+        wanted = [self.receipt(point.receipt) for point in plan.decisions if not point.postponed]
+        wanted += [self.figures(point.receipt) for point in plan.results if not point.postponed]
+        wanted += [self.scores(point.receipt) for point in plan.results if point.is_scored and not point.postponed]
+        return self.awaited(wanted + ([self.search] if plan.search and not plan.search.postponed else []))
+
+    def awaited(self, wanted: list[Path]) -> list[Path]:
+        """What a rule must ask for. A job of several points declares none of their files, lest a failure delete all."""
+        return list(dict.fromkeys(self._written_with.get(path, path) for path in wanted))
+
+    def group(self, first_point_id: str) -> Path:
+        return self.invocation / "groups" / f"{first_point_id}.json"
 
     def is_derived(self, path: Path) -> bool:
         """Whether a later run may use it. That holds for a search's trials too, which `derived` cannot list."""
@@ -123,6 +155,16 @@ class Paths:
 
     def scores(self, receipt: str) -> Path:
         return self._scores / f"{receipt}.json"
+
+    def lane(self, name: str) -> Path:
+        return self.invocation / "lanes" / f"{name}.done"
+
+    def tried(self, receipt: str) -> Path:
+        return self.invocation / "quick" / f"{receipt}.json"
+
+    def missed_scores(self, receipt: str) -> Path:
+        """Scores that miss a target fail their job, so they cannot be its output."""
+        return self._scores / f"{receipt}.missed.json"
 
     def warmup_prompts(self, spec: PointSpec) -> Path:
         return self.warmup / f"{spec.id}.jsonl"

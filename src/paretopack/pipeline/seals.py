@@ -5,6 +5,7 @@ A seal guards against accidents, and not against someone who also rewrites it. T
 
 import contextlib
 import functools
+import glob
 import os
 from pathlib import Path
 
@@ -34,6 +35,11 @@ class Seals:
 
     def drop(self, path: Path) -> None:
         files.remove(self._place(path))
+
+    def drop_within(self, folder: Path) -> None:
+        own = self._place(folder)
+        for seal in (own, *own.parent.glob(f"{glob.escape(own.stem)}+*")):
+            files.remove(seal)
 
     def holds(self, path: Path, *, read_all: bool = False, note: bool = False) -> bool:
         """Whether it is as it was sealed. With `note`, a large file that was only touched is not read next time."""

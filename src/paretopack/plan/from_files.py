@@ -23,7 +23,7 @@ from paretopack.datasets.synthetic import synthetic_prompts
 from paretopack.plan import adoption, keys
 from paretopack.plan.cohorts import next_cohort
 from paretopack.plan.model import Plan
-from paretopack.plan.points import Specs, audit_spec, point_settings
+from paretopack.plan.points import Specs, aside_specs, point_settings
 from paretopack.plan.search import SloSearch
 from paretopack.plan.setup import setup_of
 from paretopack.plan.spec import Decision, PointSpec, Role
@@ -55,11 +55,12 @@ def plan_from_files(loaded: Loaded, config_file: Path, *, from_bundle: bool = Fa
     accuracy = [facts(dataset, ("accuracy", index)) for index, dataset in enumerate(benchmark.accuracy)]
     make, search = Specs(config, digest_of), config.sweep.search
     in_tree = make.of_tree(performance.samples)
-    specs = in_tree + make.at_rates()
+    specs = in_tree + make.extras()
+    repeats = make.repeats(specs)
     specs += [make.trial(tried.at, tried.accuracy, tried) for tried in (search.replay if search else ())]
-    specs += [audit_spec(in_tree)] if config.audit.cached_responses else []
-    if search:
-        make.trial(search.start, False)  # to hear of a missing file with the other problems
+    specs += repeats
+    first_trial = [make.trial(search.start, False)] if search else []  # also to hear of a missing file now
+    specs += aside_specs(config, [spec for spec in specs if spec.role is not Role.TRIAL] + first_trial)
     problems += [] if problems else _point_problems(config, in_tree)
     try:
         seeds = resolve_seeds(benchmark.seeds)

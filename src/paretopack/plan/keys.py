@@ -16,6 +16,7 @@ from paretopack.config.sampling import Sampling
 from paretopack.config.seeds import SeedSet
 from paretopack.config.sut import Sut
 from paretopack.datasets.facts import DatasetFacts
+from paretopack.loadgen.apis import api_named
 from paretopack.loadgen.requests import with_limit
 from paretopack.plan.model import Plan
 from paretopack.plan.spec import PointSpec, Role
@@ -28,6 +29,7 @@ _IN_WORDS = {
     "protocol": "the way paretopack measures",
     "model": "the model",
     "api": "the API",
+    "proxy": "the proxy",
     "stream": "streaming",
     "fresh_salts": "the salts",
     "request": "the sampling or the request's fields",
@@ -41,26 +43,33 @@ _IN_WORDS = {
     "engine": "the engine",
     "overrides": "client.overrides",
     "attempt": "the attempt",
+    "rate_limit": "the rate limit that held it back",
     "replay": "the replay",
     "adopted": "the adopted folder",
+    "probes": "the probes",
     "questions": "the accuracy datasets",
 }
 # Settings of the reference client and its scorers that say how to get a result, and not what it is.
 _INCIDENTAL = re.compile(r"timeout|workers|log_level|verbose|_url$|_port$|_path$|_executable$|_token$|_key$")
+_OF_THE_BENCHMARK = ("stream", "fresh_salts", "dataset", "seeds", "load", "warmup_requests", "engine", "overrides")
+_NOT_FOR_PROBES = {*Sampling.model_fields, "stream_options", "logprobs", "top_logprobs"} - {"chat_template_kwargs"}
 
 
 def request_fields(config: Sut, changes: Sampling | None = None) -> dict[str, Any]:
     """What the user asks to have in each request: for performance, or with an accuracy dataset's `changes`."""
     fields = config.benchmark.sampling.model_dump(exclude_none=True) | config.endpoint.extra_body
-    if changes is None and (synthetic := config.benchmark.performance.synthetic):
-        return (
-            fields | {"max_tokens": synthetic.output_tokens[1]} | ({"ignore_eos": True} if synthetic.ignore_eos else {})
-        )
+    if changes is None:
+        dataset = config.benchmark.performance
+        fields |= {"max_tokens": dataset.synthetic.output_tokens[1]} if dataset.synthetic else {}
+        fields |= {"ignore_eos": True} if dataset.forces_lengths else {}
     return fields | (changes.model_dump(exclude_none=True) if changes else {})
 
 
 def dataset_identity(dataset: Dataset, facts: DatasetFacts) -> dict[str, Any]:
-    reading = dataset.model_dump(mode="json", include=READING | ({"samples"} if dataset.synthetic else set()))
+    include = READING | ({"samples"} if dataset.synthetic else set())
+    reading = dataset.model_dump(mode="json", include=include, exclude_none=True)
+    if dataset.is_trace:
+        reading["trace"] = {"replayed": True} | dataset.trace_settings.model_dump(exclude_defaults=True)
     content = {"sha256": facts.sha256 or None, "images_sha256": facts.images_sha256}
     return _given({**content, **reading, "agentic": dataset.is_agentic or None})
 
@@ -76,12 +85,30 @@ def adoption_facts(plan: Plan, spec: PointSpec, folder_sha256: str) -> dict[str,
 
 
 def run_facts(config: Sut, spec: PointSpec, seeds: SeedSet, performance: DatasetFacts) -> dict[str, Any]:
+    facts = _point_facts(config, spec, seeds, performance)
+    if spec.role is not Role.FINGERPRINT:
+        return facts
+    assert config.fingerprint
+    own = {"request": probe_fields(config), "probes": config.fingerprint.model_dump(exclude={"max_tokens"})}
+    return {name: value for name, value in facts.items() if name not in _OF_THE_BENCHMARK} | own
+
+
+def probe_fields(config: Sut) -> dict[str, Any]:
+    """Of the fingerprint's requests. `extra_body` stays, since it may choose a gateway's provider."""
+    assert config.fingerprint
+    template = config.benchmark.sampling.model_dump(include={"chat_template_kwargs"}, exclude_none=True)
+    fields = {n: v for n, v in (template | config.endpoint.extra_body).items() if n not in _NOT_FOR_PROBES}
+    return with_limit(fields | {"temperature": 0}, config.fingerprint.max_tokens)
+
+
+def _point_facts(config: Sut, spec: PointSpec, seeds: SeedSet, performance: DatasetFacts) -> dict[str, Any]:
     endpoint = config.endpoint
     return _given(
         {
             "protocol": PROTOCOL,
             "model": endpoint.model,
             "api": endpoint.api,
+            "proxy": endpoint.proxy and urls.root(endpoint.proxy),
             "stream": None if endpoint.stream else False,
             "fresh_salts": (config.client.fresh_salts and config.benchmark.is_agentic) or None,
             "request": request_fields(config),
@@ -92,7 +119,7 @@ def run_facts(config: Sut, spec: PointSpec, seeds: SeedSet, performance: Dataset
                 "concurrency": spec.concurrency,
                 "min_duration_s": float(spec.min_duration_s),
                 "min_passes": spec.min_passes,
-                **_given({"rate": spec.load.rate}),
+                **_given({"rate": spec.load.rate, "gap_cv": spec.load.gap_cv, "speed": spec.load.speed}),
                 **_given({"offline": spec.role is Role.OFFLINE or None, "steady_window": spec.steady_window or None}),
             },
             "warmup_requests": spec.warmup_requests,
@@ -161,9 +188,16 @@ def _given(facts: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in facts.items() if value not in (None, {}, [])}
 
 
+def with_usage(config: Sut, body: dict[str, Any]) -> dict[str, Any]:
+    asks = api_named(config.endpoint.api).asks_usage if config.endpoint.stream and config.needs_usage else {}
+    return body | {name: value for name, value in asks.items() if name not in body}
+
+
 def request_body(config: Sut, model: str, changes: Sampling | None = None) -> dict[str, Any]:
     """The fields as they are sent. A key has them as they were asked for, so the limit's name does not move it."""
     body = {"model": model, "stream": config.endpoint.stream, **request_fields(config, changes)}
+    if config.engine == "builtin":
+        body = with_usage(config, body)
     if config.engine == "reference" and config.endpoint.api == "chat" and "max_tokens" in body:
         body["max_completion_tokens"] = body.pop("max_tokens")  # as that client sends it
     if changes:

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from paretopack.base import text
 from paretopack.base.errors import InputError
-from paretopack.plan import adoption, keys, search_memo, setup
+from paretopack.plan import adoption, search_memo, setup
 from paretopack.plan.carriers import Candidate, choose_carriers
+from paretopack.plan.changes import in_words
+from paretopack.plan.config_secrets import without_secrets
 from paretopack.plan.inherited import with_disclosures
 from paretopack.plan.model import Plan
 from paretopack.plan.serving import History, history, why_invalid, why_no_answers
 from paretopack.plan.spec import Decision, PointSpec, Role
-from paretopack.runs.run import Run
+from paretopack.runs.live import is_running
 from paretopack.runs.store import is_partial
 
 
@@ -21,7 +23,7 @@ def decided(plan: Plan) -> Plan:
         plan = plan.with_trials(trials)
     carriers = _carriers(plan) if plan.accuracy else set()
     decisions = [
-        decide(plan, point.spec, point.spec.id in carriers if point.spec.role.in_tree else point.accuracy)
+        decide(plan, point.spec, point.spec.id in carriers if point.spec.in_tree else point.accuracy)
         for point in plan.decisions
     ]
     return with_disclosures(replace(plan, decisions=decisions))
@@ -62,6 +64,8 @@ def _candidate(plan: Plan, spec: PointSpec) -> Candidate:
 
 
 def _why_measured(plan: Plan, spec: PointSpec, past: History) -> str:
+    if is_running(plan.config.output, spec.key):
+        return "another run is measuring it now"
     if spec.adopted and not past.same:
         return "it was made by hand"
     if valid := past.serving(False):
@@ -76,18 +80,7 @@ def _why_measured(plan: Plan, spec: PointSpec, past: History) -> str:
     nearest, changes = min(past.other, key=lambda pair: len(pair[1]))
     if "server.workdir" in changes:  # its scripts are then other files
         changes = [name for name in changes if not name.startswith(setup.FILE)]
-    named = _server_changes(nearest.run, spec) if "server" in changes else []
-    rest = [name for name in changes if not (named and name == "server")]
-    return ", and ".join(named + ([f"{keys.in_words(rest)} changed"] if rest else []))
-
-
-def _server_changes(run: Run, spec: PointSpec) -> list[str]:
-    if not (run.server and spec.server):
-        return []
-    old, new = run.server.get("vars") or {}, spec.server.vars
-    if named := [f"`{n}` changed from {old[n]} to {new[n]}" for n in new if n in old and old[n] != new[n]]:
-        return named
-    return [f"server.{name} changed" for name in keys.differing(run.facts["server"], spec.facts["server"])]
+    return without_secrets(in_words(nearest.run, spec, changes), plan.config)
 
 
 def _why_it_carries(plan: Plan, spec: PointSpec) -> str:

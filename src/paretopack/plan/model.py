@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from paretopack.base.text import count
 from paretopack.config.datasets import Dataset
 from paretopack.config.deployment import Deployment
+from paretopack.config.layers import Layers
 from paretopack.config.seeds import SeedSet
 from paretopack.config.sut import Sut
 from paretopack.datasets.facts import DatasetFacts
@@ -27,12 +28,28 @@ class Inherited(BaseModel):
     deployment: Deployment | None  # None once the config's is known to hold for it too
 
 
+class EarlierRun(BaseModel):
+    sha256: str
+    figures: dict[str, float | None] | None
+
+
 class Ancestor(BaseModel):
     """A bundle that was extended."""
 
     sha256: str
     signer: str
     runs: dict[int, str]  # their digests, by concurrency
+    figures: dict[int, dict[str, float | None]] = {}  # of those runs, in brief. An older bundle lists none
+    extra_runs: dict[str, EarlierRun] | None = None  # its rates and trials, by id. None: an older bundle does not say
+
+
+@dataclass(frozen=True)
+class TuneOrder:
+    """The tuned file is made from the config's own text, which may hold a password, and so is read again."""
+
+    layers: Layers
+    digests: list[str]  # of its files
+    as_json: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +63,7 @@ class Plan:
     target_cohort: str
     workdir: str  # the server's, in a form that a copy of the project shares
     tree_format: int = 2  # an older bundle's tree is rebuilt in its own. 1 had no parts of a node, and no CPU systems
-    decisions: list[Decision] = field(default_factory=list)  # in the order of `Role`
+    decisions: list[Decision] = field(default_factory=list)  # in the order of `Role`, with repeats before the asides
     search: Decision | None = None  # the first trial of a search that has not ended
     lineage: list[Ancestor] = field(default_factory=list)  # oldest first
     inherited: dict[str, Inherited] = field(default_factory=dict)  # by the run's digest
@@ -56,12 +73,20 @@ class Plan:
     invocation: str = ""
     signs: bool = False
     on_cluster: bool = False
+    quick: bool = False  # it only tries the starts, and measures no point
+    tunes: bool = False  # it runs trials, and is `quick` too
+    tuning: TuneOrder | None = None  # where the config has `tune`
 
     def point(self, receipt: str) -> Decision:
-        return next(point for point in self.decisions if point.receipt == receipt)
+        return next(point for point in (*self.decisions, self.search) if point and point.receipt == receipt)
 
     def having(self, *roles: Role) -> list[Decision]:
-        return [point for point in self.decisions if point.spec.role in roles]
+        """Without the repeats."""
+        return [point for point in self.decisions if point.spec.role in roles and not point.spec.is_repeat]
+
+    @property
+    def repeats(self) -> list[Decision]:
+        return [point for point in self.decisions if point.spec.is_repeat]
 
     @property
     def points(self) -> list[Decision]:
@@ -70,7 +95,11 @@ class Plan:
 
     @property
     def results(self) -> list[Decision]:
-        return self.having(Role.CURVE, Role.OFFLINE, Role.EXTRA, Role.TRIAL)
+        return [point for point in self.decisions if not point.spec.role.is_aside]
+
+    @property
+    def asides(self) -> list[Decision]:
+        return [point for point in self.decisions if point.spec.role.is_aside]
 
     @property
     def audit(self) -> Decision | None:
@@ -78,12 +107,19 @@ class Plan:
 
     @property
     def to_measure(self) -> list[Decision]:
-        return [point for point in (*self.decisions, self.search) if point and point.needs_load]
+        return [point for point in (*self.decisions, self.search) if point and point.needs_load and not point.postponed]
+
+    @property
+    def postponed(self) -> list[Decision]:
+        return [point for point in (*self.decisions, self.search) if point and point.needs_load and point.postponed]
 
     @property
     def work_in_words(self) -> str:
-        others = ["the audit run"] * (self.audit in self.to_measure) + ["the search"] * bool(self.search)
-        return " and ".join([count(len(self.to_measure) - len(others), "point"), *others])
+        others = [point.spec.label for point in self.to_measure if point.spec.role.is_aside]
+        others += ["the search"] * (self.search in self.to_measure)
+        repeats = sum(point.spec.is_repeat for point in self.to_measure)
+        points = count(len(self.to_measure) - len(others) - repeats, "point")
+        return " and ".join([points, *[count(repeats, "repeat")] * bool(repeats), *others])
 
     @property
     def store(self) -> Store:
@@ -122,4 +158,5 @@ class Plan:
         return [(benchmark.performance, self.performance), *zip(benchmark.accuracy, self.accuracy, strict=True)]
 
     def with_trials(self, trials: list[Decision]) -> "Plan":
-        return replace(self, decisions=[*self.results, *trials, *self.having(Role.AUDIT)], search=None)
+        firsts = [point for point in self.results if not point.spec.is_repeat]
+        return replace(self, decisions=[*firsts, *trials, *self.repeats, *self.asides], search=None)

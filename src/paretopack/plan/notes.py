@@ -2,29 +2,45 @@
 
 from collections.abc import Iterator
 
+from paretopack.base import remedies
+from paretopack.base.text import count, duration
 from paretopack.config.datasets import Dataset
 from paretopack.datasets.selection import disclosures
 from paretopack.loadgen.loads import ClosedLoop, Conversations
 from paretopack.plan import keys, passes
 from paretopack.plan.model import Plan
 from paretopack.plan.regions import ULTRA_LOW_END, curve_gaps, rules_duration_s
-from paretopack.plan.spec import Decision, Role
+from paretopack.plan.spec import Decision, PointSpec
+
+SHORT_REMEDY = "Remove min_duration_s, so that each point runs as long as the rules ask."
 
 
 def missing_data(dataset: Dataset) -> str:
     return f"The dataset {dataset.name} is missing. {dataset.obtain} Then name the file as its `source`."
 
 
-def notes(plan: Plan) -> Iterator[str]:
+def rule_notes(plan: Plan) -> Iterator[str]:
+    """Where the plan falls short of MLPerf's rules."""
+    sweep, agentic = plan.config.sweep, plan.config.benchmark.is_agentic
+    if plan.levels:
+        yield from curve_gaps(plan.levels, plan.c_max, sweep.c_min_override, elects=not agentic and not sweep.offline)
+    if any(point.spec.min_duration_s < rules_duration_s(point.spec.load) for point in plan.points):
+        longer = rules_duration_s((Conversations if agentic else ClosedLoop)(ULTRA_LOW_END + 1))
+        yield f"Points are shorter than the rules ask: 600 s up to concurrency 32, else {longer:,.0f} s."
+
+
+def notes(plan: Plan, *, of_rules: bool = True) -> Iterator[str]:
     config, agentic, samples = plan.config, plan.config.benchmark.is_agentic, plan.performance.samples
     to_measure = [point.spec for point in plan.to_measure]
-    if plan.levels:
-        elects = not agentic and not config.sweep.offline
-        yield from curve_gaps(plan.levels, plan.c_max, config.sweep.c_min_override, elects=elects)
+    if of_rules:
+        yield from rule_notes(plan)
     if not plan.regions and max(plan.levels, default=0) > plan.c_max:
         yield f"Concurrency {max(plan.levels)} lies above sweep.max_concurrency. Raise that, or remove it."
-    if any(spec.replay and (spec.min_duration_s or spec.min_passes > spec.replay.passes) for spec in to_measure):
+    replayed = [] if remedies.is_reproducing() else to_measure
+    if any(spec.replay and (spec.min_duration_s or spec.min_passes > spec.replay.passes) for spec in replayed):
         yield "A point with `replay` sends just those passes, whatever min_duration_s and min_passes say."
+    if config.tune and not config.tuned:
+        yield "`run` does not tune: a value that only `tune` gives is its first. Run `paretopack tune`, then its file."
     yield from plan.kept_choices
     yield from _since_the_earlier_bundle(plan)
     yield from unproven_setups(plan)
@@ -37,17 +53,66 @@ def notes(plan: Plan) -> Iterator[str]:
         yield from disclosures(dataset, facts)
     if not plan.accuracy and not agentic:
         yield "No accuracy dataset is given, so nothing checks the answers."
-    if any(point.spec.min_duration_s < rules_duration_s(point.spec.load) for point in plan.points):
-        longer = rules_duration_s((Conversations if agentic else ClosedLoop)(ULTRA_LOW_END + 1))
-        yield f"Points are shorter than the rules ask: 600 s up to concurrency 32, else {longer:,.0f} s."
-    for spec in (spec for spec in to_measure if spec.role is not Role.AUDIT and not spec.min_duration_s):
-        if samples and (count := samples * passes.fewest_passes(spec, samples)) < (spec.load.held or 0):
-            yield f"{count} {'conversations' if agentic else 'requests'} cannot reach {spec.label}. Raise min_passes."
+    for spec in (spec for spec in to_measure if not spec.role.is_aside and not spec.min_duration_s):
+        if samples and (sent := samples * passes.fewest_passes(spec, samples)) < (spec.load.held or 0):
+            yield f"{sent} {'conversations' if agentic else 'requests'} cannot reach {spec.label}. Raise min_passes."
+    brief = [spec for spec in to_measure if spec.steady_window and spec.min_duration_s < rules_duration_s(spec.load)]
+    if brief and not remedies.is_reproducing():
+        yield (
+            f"A steady window lasts {rules_duration_s(brief[0].load):,.0f} s or more, so {brief[0].label} may have "
+            f"none with min_duration_s at {brief[0].min_duration_s:g}. Remove min_duration_s, or steady_window."
+        )
     if config.sweep.offline and samples and samples < plan.c_max:
         yield f"Offline's concurrency, the dataset's {samples:,}, is below max_concurrency. Elect that point instead."
-    if not {"max_tokens", "max_completion_tokens"} & set(keys.request_fields(config)):
+    yield from _of_a_trace(plan)
+    has_own_limits = plan.performance.trace and plan.performance.trace.output_tokens
+    if not has_own_limits and not {"max_tokens", "max_completion_tokens"} & set(keys.request_fields(config)):
         whose = "reference client's limit of 1,024" if config.engine == "reference" else "server's own limit"
         yield f"benchmark.sampling.max_tokens is not set, so the {whose} applies."
+
+
+def _of_a_trace(plan: Plan) -> Iterator[str]:
+    if not (trace := plan.performance.trace):
+        return
+    config, sweep, dataset = plan.config, plan.config.sweep, plan.config.benchmark.performance
+    reuse = f" {trace.prefix_reuse:.1%} of the input repeats an earlier prefix." if trace.prefix_reuse else ""
+    yield (
+        f"The trace has {count(trace.requests, 'request')} in {duration(trace.span_s)}, "
+        f"and up to {trace.peak_per_s:,} in a second.{reuse}"
+    )
+    if not dataset.trace_settings.context_tokens and dataset.is_generated:
+        yield (
+            f"Its longest request has {trace.longest_tokens:,} tokens, and the chat template comes on top. "
+            "If the server's context is shorter, set benchmark.performance.trace.context_tokens."
+        )
+    if trace.output_tokens and not dataset.forces_lengths:
+        yield "ignore_eos is not sent, so answers may end before their recorded lengths."
+    if not (sweep.speeds or (sweep.search and sweep.search.over == "speed")):
+        yield "No point replays the trace's times and prefixes. Add sweep.speeds, such as [1]."
+    elif not config.slo:
+        yield "Without `slo`, the result has no goodput, and shows no bursts."
+
+
+def too_short(plan: Plan) -> list[tuple[PointSpec, str]]:
+    """The points that the rules would not take. A stored run is judged by how long it lasted."""
+    found = []
+    for point in plan.points:
+        spec, needed_s = point.spec, rules_duration_s(point.spec.load)
+        if point.run and (lasted_s := plan.store.load(point.run).performance.outcome.duration_s) < needed_s:
+            found.append((spec, f"It lasted {lasted_s:,.0f} s, and the rules ask for {needed_s:,.0f} s."))
+        elif point.needs_load and not spec.replay and spec.min_duration_s < needed_s:
+            found.append((spec, f"min_duration_s is {spec.min_duration_s:g}, and the rules ask for {needed_s:,.0f} s."))
+    return found
+
+
+def loud_warning(plan: Plan) -> str | None:
+    """The official checker would say it only once the hours are spent."""
+    if not (plan.config.submission.official and (short := too_short(plan))):
+        return None
+    listed = "".join(f"\n  {spec.label}: {why}" for spec, why in short)
+    return (
+        f"WARNING: submission.official is true, but these points are TOO SHORT for the rules.{listed}\n{SHORT_REMEDY}"
+    )
 
 
 def without_setup(plan: Plan) -> list[Decision]:

@@ -37,14 +37,12 @@ def propose(plan: Plan) -> list[Proposal]:
         corner = max(rates[high] - rates[low], 0) * max(rates[low] / low - rates[high] / high, 0) / area
         if corner >= _WORTHWHILE and high - low > 1 and not any(low < level < high for level in plan.levels):
             middle = min(max(round(math.sqrt(low * high)), low + 1), high - 1)
-            why = f"between {low:,} and {high:,} the steps may hide up to {corner:.0%} of the chart"
+            why = f"a point between {low:,} and {high:,} could add up to {corner:.0%} to the area under the curve"
             gaps.append((corner, Proposal(middle, why)))
     proposals = [proposal for _, proposal in sorted(gaps, key=lambda gap: -gap[0])[:_MOST]]
     low, high = list(rates)[-2:]
-    if (
-        high == max(plan.levels)
-        and (gain := (rates[high] / rates[low]) ** (1 / math.log2(high / low))) >= _STILL_RISING
-    ):
+    gain = (rates[high] / rates[low]) ** (1 / math.log2(high / low))
+    if [low, high] == plan.levels[-2:] and gain >= _STILL_RISING:
         proposals.append(
             Proposal(2 * high, f"throughput still rose {gain - 1:.0%} for a doubling; it moves the regions")
         )

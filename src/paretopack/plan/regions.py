@@ -37,7 +37,7 @@ def regions_for(levels: Iterable[int], c_max: int, c_min_override: int | None = 
     """None for a curve that stops at 32 or below, for which the rules define none."""
     if c_max <= ULTRA_LOW_END:
         return None
-    c_min = c_min_override or min(*levels, ULTRA_LOW_END)
+    c_min = c_min_override or min([*levels, ULTRA_LOW_END])
     interval = math.log2(c_max - c_min) / 3
     return Regions(
         {

@@ -15,6 +15,7 @@ def _memo(plan: Plan) -> Path:
     config = plan.config
     assert plan.search
     judging = config.model_dump(include={"slo": True, "sweep": {"search"}, "client": {"max_error_rate"}})
+    del judging["sweep"]["search"]["gap_cv"]  # the key has it, and an older release's name does not
     name = files.sha256_json([plan.search.spec.key, judging, tokenizer_identity(config.benchmark.tokenizer)])[:16]
     return plan.store.folder / "searches" / f"{name}.json"
 

@@ -10,22 +10,31 @@ from paretopack.plan import keys
 from paretopack.plan.config_secrets import only_secrets_moved, without_secrets
 from paretopack.plan.model import Plan
 from paretopack.plan.spec import PointSpec, Role
+from paretopack.plan.terms import limits_of
 from paretopack.runs.run import PhaseRun, Run
 from paretopack.runs.store import is_partial
 from paretopack.runs.stored import StoredRun
+from paretopack.runs.waiting import limits_that_held
 
 
 def why_invalid(run: Run, plan: Plan, spec: PointSpec) -> str | None:
     if run.performance is None:
         return run.error or "it never reached the measurement"
     if problem := _why_broken(run, plan, spec):
-        return "it was interrupted" if run.error == INTERRUPTED else problem
+        if run.error == INTERRUPTED:
+            return "it was interrupted"
+        # The try may have found the cause afterwards, such as the server's death.
+        return run.error.rstrip(".") if run.error and run.performance.outcome.aborted else problem
     short = run.reference and run.reference.fell_short
     return f"it lasted only {run.performance.outcome.duration_s:.3g} s" if short else None
 
 
 def _why_broken(run: Run, plan: Plan, spec: PointSpec) -> str | None:
     assert run.performance
+    if spec.role is Role.FINGERPRINT:  # a model that says nothing has answered
+        outcomes = [phase.outcome for phase in (*run.controls, run.performance)]
+        rate = plan.config.client.max_error_rate
+        return next(filter(None, (_problem(one, rate, _unanswered(one)) for one in outcomes)), None)
     measured, tail = run.performance.outcome, run.reference.tail if run.reference else None
     if spec.role is Role.TRIAL:  # one that overloads the server has found what it was sent for, and misses the SLO
         return _problem(measured, 1.0, measured.failed - measured.shed)
@@ -52,13 +61,14 @@ def answers_in(run: Run, plan: Plan, index: int) -> PhaseRun | None:
 
 
 def _of_dataset(run: Run) -> PhaseRun | None:
-    """The phase that sent the performance dataset. The audit run has none: it repeats one prompt."""
+    """The phase that sent the performance dataset. The audit run and the fingerprint have none."""
     return None if run.controls else run.performance
 
 
-def _had_other_prompts(phase: PhaseRun | None, facts: DatasetFacts) -> bool:
+def _had_other_prompts(phase: PhaseRun | None, facts: DatasetFacts, spec: PointSpec | None = None) -> bool:
     """A key names the file and its columns. Another `format`, or a corrected reader, can make other prompts of them."""
-    return bool(phase and phase.prompts_sha256 and facts.prompts_sha256 not in (None, phase.prompts_sha256))
+    planned = facts.sent_sha256(spec.load) if spec else facts.prompts_sha256
+    return bool(phase and phase.prompts_sha256 and planned not in (None, phase.prompts_sha256))
 
 
 def check_kept_runs(plan: Plan, index: int, facts: DatasetFacts) -> None:
@@ -66,7 +76,8 @@ def check_kept_runs(plan: Plan, index: int, facts: DatasetFacts) -> None:
     for point in plan.decisions:
         if point.run and (index == 0 or point.accuracy):
             run = plan.store.load(point.run).run
-            if _had_other_prompts(answers_in(run, plan, index - 1) if index else _of_dataset(run), facts):
+            phase = answers_in(run, plan, index - 1) if index else _of_dataset(run)
+            if _had_other_prompts(phase, facts, point.spec):
                 raise ParetopackError(
                     f"The stored run at {point.spec.label} had other prompts than {plan.datasets[index][0].name} "
                     "gives now. Run again to measure it afresh."
@@ -78,10 +89,13 @@ def why_no_answers(run: Run, plan: Plan) -> str | None:
         if (phase := answers_in(run, plan, index)) is None:
             return f"it lacks the accuracy answers for the present {dataset.name}"
         # A model that says nothing has answered, and wrongly: the gate deals with it.
-        failed = phase.outcome.failed - phase.outcome.failures.get("no_output", 0)
-        if problem := _problem(phase.outcome, plan.config.client.max_error_rate, failed):
+        if problem := _problem(phase.outcome, plan.config.client.max_error_rate, _unanswered(phase.outcome)):
             return f"its accuracy run for {dataset.name} is invalid: {problem}"
     return None
+
+
+def _unanswered(outcome: Outcome) -> int:
+    return outcome.failed - outcome.failures.get("no_output", 0)
 
 
 def _problem(outcome: Outcome, max_error_rate: float, failed: int) -> str | None:
@@ -129,7 +143,7 @@ class History:
         for folder in plan.store.tries(spec.key):
             if is_partial(folder) and folder.parent.name in {spec.key, *(one.run.key for one in related)}:
                 unused[f"{folder.parent.name}/{folder.name}"] = "it was killed"
-        load = {"point_id": spec.id, spec.load.kind: spec.load.level}
+        load = {"point_id": spec.id, spec.load.unit: spec.load.level}
         return [
             load | {"run": name, "why": unused[name] or "another try or attempt is used"} for name in sorted(unused)
         ]
@@ -151,12 +165,15 @@ def changes_since(stored: StoredRun, plan: Plan, spec: PointSpec) -> list[str]:
     unchanged = {
         **dict.fromkeys(("system", "headers", "replay"), inherited),
         "server": inherited or only_secrets_moved(run.facts.get("server"), spec.facts.get("server")),
-        "dataset": run.performance and run.performance.prompts_sha256 == plan.performance.prompts_sha256,
+        "dataset": run.performance and run.performance.prompts_sha256 == plan.performance.sent_sha256(spec.load),
         "model": inherited or (run.system and run.system.endpoints[0].model == plan.config.endpoint.model),
     }
     changes = [name for name in keys.differing(run.facts, spec.facts) if not unchanged.get(name)]
-    if "dataset" not in changes and _had_other_prompts(_of_dataset(run), plan.performance):
+    if "dataset" not in changes and _had_other_prompts(_of_dataset(run), plan.performance, spec):
         changes.append("dataset")
+    # Limits are in no key: they are part of what was measured only where a request waited for them.
+    if run.performance and limits_that_held(run.performance.outcome) not in (None, limits_of(plan.config)):
+        changes.append("rate_limit")
     return changes
 
 

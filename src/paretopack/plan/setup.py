@@ -14,6 +14,7 @@ from paretopack.base import files, secrets
 from paretopack.config import urls
 from paretopack.config.sut import Sut
 from paretopack.plan import allocation
+from paretopack.plan.own_server import server_block
 from paretopack.plan.spec import PointSpec
 from paretopack.system.target import known_secrets
 
@@ -50,13 +51,14 @@ def files_in(setup: dict[str, str]) -> list[str]:
 
 def _named_files(config: Sut, spec: PointSpec) -> dict[str, Path]:
     """Scripts and settings that the start command names, beyond `server.files`."""
-    assert config.server
+    block = server_block(config, spec)
+    assert block
     assert spec.server
     words, found = shlex.shlex(spec.server.start, posix=True, punctuation_chars=True), {}
     words.whitespace_split = True
     with contextlib.suppress(ValueError):  # a quote that is left open, as in a here-document
         for word in words:
-            path = Path(config.server.workdir, name := os.path.normpath(word.rpartition("=")[2]))
+            path = Path(block.workdir, name := os.path.normpath(word.rpartition("=")[2]))
             if os.path.isfile(path) and _is_script(path, name) and name not in map(os.path.normpath, spec.server.files):
                 found[name] = path
     return found

@@ -19,13 +19,19 @@ class Role(StrEnum):
     EXTRA = "extra"  # beside the curve, and never official
     TRIAL = "trial"  # one step of a search
     AUDIT = "audit"  # the test for cached responses
+    FINGERPRINT = "fingerprint"  # the probes that tell one model from another
+
+    @property
+    def is_aside(self) -> bool:
+        """Such a run sends prompts of its own, and has no figures."""
+        return self in (Role.AUDIT, Role.FINGERPRINT)
 
     @property
     def in_tree(self) -> bool:
         return self in (Role.CURVE, Role.OFFLINE)
 
     def point_id(self, load: Load) -> str:
-        return {Role.OFFLINE: "offline", Role.AUDIT: "audit", Role.TRIAL: f"trial-{load.name}"}.get(self, load.name)
+        return {Role.CURVE: load.name, Role.EXTRA: load.name, Role.TRIAL: f"trial-{load.name}"}.get(self, self.value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +40,7 @@ class PointSpec:
     role: Role
     region: Region | None = None
     attempt: int
+    repeat: int = 1  # only the first is on the curve, and in the official tree
     min_duration_s: float
     min_passes: int
     steady_window: bool
@@ -49,15 +56,36 @@ class PointSpec:
 
     @property
     def id(self) -> str:
+        return self.first_id + self._suffix
+
+    @property
+    def first_id(self) -> str:
+        """Of the point's first run."""
         return self.role.point_id(self.load)
+
+    @property
+    def is_repeat(self) -> bool:
+        return self.repeat > 1
+
+    @property
+    def in_tree(self) -> bool:
+        return self.role.in_tree and not self.is_repeat
+
+    @property
+    def _suffix(self) -> str:
+        return f"_{self.repeat}" if self.is_repeat else ""
+
+    def with_repeat(self, name: str) -> str:
+        return f"{name} (repeat {self.repeat})" if self.is_repeat else name
 
     @property
     def label(self) -> str:
         named = {Role.OFFLINE: "Offline", Role.AUDIT: "the audit run", Role.TRIAL: f"the trial at {self.load}"}
-        return named.get(self.role, str(self.load))
+        named |= {Role.FINGERPRINT: "the fingerprint"}
+        return self.with_repeat(named.get(self.role, str(self.load)))
 
     @property
-    def kind(self) -> Literal["concurrency", "offline", "rate"]:
+    def kind(self) -> Literal["concurrency", "offline", "rate", "trace"]:
         """As it is published."""
         return "offline" if self.role is Role.OFFLINE else self.load.kind
 
@@ -67,8 +95,11 @@ class PointSpec:
 
     @property
     def series(self) -> str:
-        """Points of one series share a count of tries, so that no two of their runs have the same salts."""
-        return "audit" if self.role is Role.AUDIT else self.load.name
+        """Points of one series share a count of tries, so that no two of their runs have the same salts.
+
+        A repeat has its own, so its runs neither serve the point nor count as tries at it.
+        """
+        return self.role.value if self.role.is_aside else self.load.name + self._suffix
 
     @cached_property
     def key(self) -> str:
@@ -87,6 +118,7 @@ class Decision:
     why: str = ""  # why the point is kept, or measured
     unused_tries: list[dict[str, Any]] = field(default_factory=list)
     receipt: str = ""  # stands for the run in the names of all derived files
+    postponed: bool = False  # `run --points` leaves it for later
 
     @property
     def is_scored(self) -> bool:

@@ -12,14 +12,19 @@ from typing import Any
 import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from paretopack.report import reproduction, table
+from paretopack.analysis.tries import worth_showing
+from paretopack.report import overview, promise, reproduction
+from paretopack.report.interactivity import curve_table
 from paretopack.report.model import Result
 from paretopack.report.page_data import page_data
 from paretopack.submission.details import Details
 from paretopack.submission.summary import Summary
 
 _PAGE = Path(__file__).with_name("page")
-_SCRIPTS = ("text", "curves", "plot", "charts", "export", "run", "needs", "table", "main")
+_SCRIPTS = (
+    *("text", "plot", "address", "typed", "curves", "answers", "sketch"),
+    *("charts", "run", "needs", "table", "traffic", "export", "filters", "main"),
+)
 _PACKED_LIBRARY = re.compile(rb'(?<=id="library">)[A-Za-z0-9+/=]*')
 _LIBRARY_HASH = re.compile(rb"(?<=script-src 'sha256-)[A-Za-z0-9+/=]*")
 
@@ -36,13 +41,32 @@ def render_results(results: list[Result]) -> bytes:
     return _render(
         "report",
         results=data,
-        columns=table.COLUMNS,
-        rows=[list(map(table.row, result.summary.points)) for result in results],
+        groups=overview.groups(data),
+        overview=overview,
+        tables=[curve_table(result.summary.points, result.summary.agentic) for result in results],
+        tunings=[result.summary.tuning for result in results],
+        promise=promise,
+        tries=[worth_showing(result.details.tries) for result in results],
         data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
         script=script,
         script_hash=_hash(script.encode()),
         library=library,
         library_hash=library_hash,
+    ).encode()
+
+
+def render_with_charts(page: str, scripts: tuple[str, ...], data: object, **values: object) -> bytes:
+    """`data` is for the scripts, and `values` are for the template."""
+    library, library_hash = _library()
+    script = '"use strict";\n' + "\n".join((_PAGE / f"{name}.js").read_text("utf-8") for name in scripts)
+    return _render(
+        page,
+        data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
+        script=script,
+        script_hash=_hash(script.encode()),
+        library=library,
+        library_hash=library_hash,
+        **values,
     ).encode()
 
 
@@ -75,11 +99,16 @@ def render_reproduction(result: dict[str, Any]) -> str:
 
 
 def _render(page: str, **values: object) -> str:
-    environment = Environment(
-        loader=FileSystemLoader(_PAGE),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template(f"{page}.html.jinja").render(values)
+    return _templates().get_template(f"{page}.html.jinja").render(values)
+
+
+@functools.cache
+def _templates() -> Environment:
+    loader = FileSystemLoader(_PAGE)
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+
+
+def preload() -> None:
+    """For a process that forks jobs, since each point writes a report."""
+    _library()
+    _templates().get_template("report.html.jinja")

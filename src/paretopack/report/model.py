@@ -13,6 +13,7 @@ class Inspected(PointSummary, kw_only=True):
 
     path: str = "."
     simulated: bool
+    agentic: bool = False  # its interactivity is then `e2e_avg_interactivity`, and not `tps_per_user`
     valid: bool
     problems: list[str]
     notes: list[str]
@@ -21,8 +22,20 @@ class Inspected(PointSummary, kw_only=True):
 
 @dataclass(frozen=True)
 class Signature:
-    state: Literal["verified", "unknown signer", "not signed", "failed"]
+    state: Literal["trusted signer", "unknown signer", "not signed", "failed"]
     detail: str
+
+
+@dataclass(frozen=True)
+class Imported:
+    """The other tool that measured a result."""
+
+    tool: str
+    version: str | None
+    definitions: dict[str, str]  # by subject: how the tool's differs from ours
+
+    def __str__(self) -> str:
+        return f"{self.tool} {self.version}" if self.version else self.tool
 
 
 @dataclass(frozen=True)
@@ -31,9 +44,21 @@ class Result:
     details: Details
     source: str = ""  # these two are for `compare`
     signature: Signature | None = None
+    imported: Imported | None = None
+    notes: tuple[str, ...] = ()  # its author's free text
+    tells_if_simulated: bool = True  # only a summary of paretopack's must
+
+    @property
+    def simulated(self) -> bool | None:
+        """None where that is not known."""
+        return self.summary.simulated or (False if self.tells_if_simulated and not self.imported else None)
 
     @property
     def status(self) -> str:
-        """Anyone can write `official` into a summary, so beside others it takes a trusted signature."""
-        vouched = self.signature is None or self.signature.state == "verified"
-        return self.summary.status if vouched or self.summary.status != "official" else "said to be official"
+        """Anyone can write `official` into a summary, and sign it. `compare` does not check that."""
+        if self.imported:
+            return "imported"
+        if self.summary.partial:
+            return "partial"
+        claimed = self.signature is not None and self.summary.status == "official"
+        return "said to be official" if claimed else self.summary.status

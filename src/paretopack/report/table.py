@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from paretopack.analysis.figures import Score
+from paretopack.loadgen.loads import Load
 from paretopack.plan.spec import Role
 from paretopack.submission.findings import Finding
 from paretopack.submission.summary import Limits, PointSummary, SearchSummary
@@ -31,6 +32,19 @@ def load(concurrency: int | None, rate: float | None) -> str:
     return f"{rate:g}/s" if rate else f"{concurrency:,}" if concurrency else "-"
 
 
+def point_load(point: PointSummary) -> str:
+    name = _uneven(load(point.concurrency, point.rate), point.speed or None, point.gap_cv or None)
+    return f"{name} (repeat {point.repeat})" if point.repeat else name
+
+
+def planned_load(planned: Load) -> str:
+    return _uneven(load(planned.held, planned.rate), planned.speed, planned.gap_cv)
+
+
+def _uneven(steady: str, speed: float | None, gap_cv: float | None) -> str:
+    return f"x{speed:g}" if speed else f"{steady} CV {gap_cv:g}" if gap_cv else steady
+
+
 def slo_columns(percentile: int) -> list[str]:
     latencies = [f"{name} P{percentile} (ms)" for name in ("TTFT", "TPOT", "Latency")]
     return ["Load", "Requests/s", *latencies, "Goodput (requests/s)", "Good", "SLO"]
@@ -39,11 +53,17 @@ def slo_columns(percentile: int) -> list[str]:
 def slo_row(point: PointSummary, percentile: int) -> list[str]:
     total, goodput = point.total or point, point.goodput
     return [
-        load(point.concurrency, point.rate) + " (trial)" * (point.role is Role.TRIAL),
+        point_load(point) + " (trial)" * (point.role is Role.TRIAL),
         figure(total.qps),
         *(figure(times[f"p{percentile}"]) for times in (total.ttft_ms, total.tpot_ms, total.latency_ms)),
-        *([figure(goodput.qps), f"{goodput.share:.1%}", "met" if goodput.met else "missed"] if goodput else "---"),
+        *([figure(goodput.qps), f"{goodput.share:.1%}", slo_outcome(point)] if goodput else "---"),
     ]
+
+
+def slo_outcome(point: PointSummary) -> str:
+    if not point.goodput:
+        return "-"
+    return "met" if point.goodput.met else "missed, after waiting" if point.waiting else "missed"
 
 
 def slo_in_words(slo: Limits) -> str:
@@ -60,14 +80,14 @@ def search_in_words(search: SearchSummary) -> str:
     return f"The highest {over} that meets the SLO is {best:g}{unit}; {above}.{unended}"
 
 
-def place(role: Role, region: str | None) -> str:
-    return {Role.CURVE: region or "-", Role.EXTRA: "rate"}.get(role, role)
+def place(role: Role, region: str | None, kind: str = "rate") -> str:
+    return {Role.CURVE: region or "-", Role.EXTRA: kind}.get(role, role)
 
 
 def row(point: PointSummary) -> list[str]:
     return [
-        load(point.concurrency, point.rate),
-        place(point.role, point.region),
+        point_load(point),
+        place(point.role, point.region, point.kind),
         figure(point.system_tps) + STEADY_MARK * (point.basis == "steady_state"),
         # Every Offline request waits its turn, so its latencies say nothing.
         *(
@@ -83,7 +103,7 @@ def row(point: PointSummary) -> list[str]:
 def gaps(points: Sequence[PointSummary]) -> list[str]:
     """A line for each score that has outputs with no answer, or outputs that were cut off."""
     return [
-        f"Outputs on {entry.dataset} at {load(point.concurrency, point.rate)}: {entry.gaps}."
+        f"Outputs on {entry.dataset} at {point_load(point)}: {entry.gaps}."
         for point in points
         for entry in point.accuracy
         if entry.no_answer or entry.cut_off

@@ -14,6 +14,7 @@ import zstandard
 from paretopack.base import files
 from paretopack.base.errors import ParetopackError
 from paretopack.base.secret_scan import Found, Scanner, how_to_mark, masked, pieces
+from paretopack.runs.monitored import VALUES_FILE
 from paretopack.runs.run import RUN_FILE, WARMUP_PROMPTS_FILE
 from paretopack.runs.stored import StoredRun
 
@@ -23,8 +24,8 @@ _AS_MEASURED = ("key", "files", "setup", "request", "dataset", "model")
 
 
 def _is_evidence(stored: StoredRun, name: str) -> bool:
-    """Prompts and responses may hold any string, and are never scanned."""
-    return name == WARMUP_PROMPTS_FILE or (name in stored.texts and not name.endswith(".log"))
+    """Prompts, responses and compressed numbers may hold any string, and are never scanned."""
+    return name in (WARMUP_PROMPTS_FILE, VALUES_FILE) or (name in stored.texts and not name.endswith(".log"))
 
 
 def write_masked(stored: StoredRun, scanner: Scanner, folder: Path, *, with_texts: bool) -> list[str]:

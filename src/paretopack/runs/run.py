@@ -11,6 +11,7 @@ Dialect = Literal["august", "later"]
 FORMAT = 1
 RUN_FILE = "run.json"
 WARMUP_PROMPTS_FILE = "warmup-prompts.jsonl"
+PROBES_FILE = "probes.jsonl"
 SERVER_LOG = "server.log"
 SERVER_FILES = "server-files"
 CLIENT_FOLDER = "client"  # what the reference client wrote
@@ -65,6 +66,8 @@ class Place(Struct):
 
     instance: str
     number: int  # from 1
+    start_s: float | None = None  # until the instance first answered. `Store.stop_s` has the time to stop it
+    reuse: bool = False  # whether the instance was kept for further runs
 
 
 class Run(Struct, kw_only=True):
@@ -80,9 +83,9 @@ class Run(Struct, kw_only=True):
     system: SystemFacts | None = None
     probes: int = 0  # requests that tried a freshly started server
     warmup: PhaseRun | None = None
-    pilot: PhaseRun | None = None  # finds the rate for the reference client
+    pilot: PhaseRun | None = None  # finds the reference client's rate, or whether probes get log-probabilities
     performance: PhaseRun | None = None
-    controls: list[PhaseRun] = []  # of the audit run, whose `performance` repeats one prompt
+    controls: list[PhaseRun] = []  # of the audit run and the fingerprint: what `performance` is held against
     reference: ReferenceRun | None = None
     accuracy: list[PhaseRun] = []
     error: str | None = None

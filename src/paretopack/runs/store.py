@@ -3,6 +3,7 @@
 A try is `<try>.partial` while it runs. One that a SIGKILL left so is kept, and never used.
 """
 
+import contextlib
 import os
 import re
 import shutil
@@ -18,6 +19,7 @@ from paretopack.runs.stored import SEAL_FILE, StoredRun, load_run, seal_line
 
 # Held until the run is sealed, so that a disk which fills up meanwhile still has room for `run.json`.
 _RESERVE_FILE, _RESERVE_BYTES = ".reserve", 1 << 20
+_REMOVED = ".removed"
 _TRY = re.compile(r"(\d+)(\.partial)?")
 
 
@@ -41,10 +43,34 @@ class Store:
         """For an older run, which recorded none. Later changes then show."""
         files.write_json(self.folder / "setups" / f"{stored.sha256}.json", setup)
 
+    def stop_s(self, stored: StoredRun) -> float | None:
+        """How long the run's server took to stop. A run is sealed before that, so this is kept beside it."""
+        with contextlib.suppress(OSError, msgspec.MsgspecError):
+            if place := stored.run.place:
+                return msgspec.json.decode(self._stop_file(place.instance).read_bytes(), type=float)
+        return None
+
+    def note_stop(self, instance: str, seconds: float) -> None:
+        with contextlib.suppress(OSError):  # only estimates need it
+            files.write_json(self._stop_file(instance), round(seconds, 3))
+
+    def _stop_file(self, instance: str) -> Path:
+        return self.folder.parent / "work" / "stops" / f"{files.sha256_json(instance)[:16]}.json"
+
     def tries(self, key: str) -> list[Path]:
         """The folders of every try at the key's load, under any key, newest first."""
         found = [path for path in self.folder.glob(f"{key.partition('-')[0]}-*/*") if _TRY.fullmatch(path.name)]
         return sorted(found, key=lambda path: (_number(path), path), reverse=True)
+
+    def every_try(self) -> list[Path]:
+        found = [path for path in self.folder.glob("*-*/*") if _TRY.fullmatch(path.name)]
+        return sorted(found, key=lambda path: (path.parent, _number(path)))
+
+    def remove(self, folder: Path) -> None:
+        """Its number stays taken, so no later try repeats its salts, and an auditor sees the gap."""
+        gone = folder.rename(folder.with_suffix(_REMOVED))
+        files.remove(gone)
+        gone.mkdir()
 
     def runs(self, key: str) -> list[StoredRun]:
         """The tries that ended, newest first. Damage under `key` is an error; under another it is not ours."""
@@ -63,7 +89,8 @@ class Store:
         Tries are numbered across all keys of one load. Salts derive from that number, so no
         run meets the prefix cache of an earlier one, even one with other sampling or another attempt.
         """
-        number = 1 + max(map(_number, self.tries(key)), default=0)
+        removed = self.folder.glob(f"{key.partition('-')[0]}-*/[0-9]*{_REMOVED}")
+        number = 1 + max(map(_number, [*self.tries(key), *removed]), default=0)
         folder = self.folder / key / f"{number}.partial"
         folder.mkdir(parents=True)
         (folder / _RESERVE_FILE).write_bytes(os.urandom(_RESERVE_BYTES))

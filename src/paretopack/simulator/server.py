@@ -1,4 +1,4 @@
-"""The simulator's OpenAI-compatible HTTP server."""
+"""The simulator's HTTP server."""
 
 import asyncio
 import itertools
@@ -12,9 +12,12 @@ from typing import Any
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 
 from paretopack import __version__
+from paretopack.simulator.ailments import Fleet
 from paretopack.simulator.answers import answer, run_on
 from paretopack.simulator.batcher import Batcher, Sequence, Speed
-from paretopack.simulator.faults import fault_for
+from paretopack.simulator.dialects import BY_ROUTE, Counts, Dialect
+from paretopack.simulator.faults import ailments_at, fault_for
+from paretopack.simulator.metrics import device_text, server_text
 from paretopack.simulator.responses import STREAM_END, STREAM_HEAD, Completion, Wire
 
 OWNER = "paretopack-simulator"  # how a client knows that its results are simulated
@@ -34,6 +37,7 @@ class Simulator:
     completions: int = 0
     cheats: frozenset[str] = frozenset()
     prefix_cache: bool = False
+    replicas: int = 1
     _seen: set[int] = field(default_factory=set)  # the starts of earlier prompts, hashed
 
     def known_words(self, words: list[str]) -> int:
@@ -48,14 +52,15 @@ class Simulator:
         return known
 
     async def serve(self, host: str, port: int, on_listening: Callable[[int], None]) -> None:
-        batcher = Batcher(self.speed)
+        fewest = 2 if any(name.endswith("-replica") for name in self.faults) else 1
+        fleet = Fleet([Batcher(self.speed) for _ in range(max(self.replicas, fewest))])
         connected: set[asyncio.Transport] = set()
         server = await asyncio.get_running_loop().create_server(
-            lambda: _Client(self, batcher, connected), host, port, backlog=4096
+            lambda: _Client(self, fleet, connected), host, port, backlog=4096
         )
         on_listening(server.sockets[0].getsockname()[1])
         try:
-            await batcher.run()
+            await fleet.run()
         finally:
             server.close()
             for transport in list(connected):
@@ -63,10 +68,10 @@ class Simulator:
 
 
 class _Client(asyncio.Protocol):
-    def __init__(self, simulator: Simulator, batcher: Batcher, connected: set[asyncio.Transport]) -> None:
+    def __init__(self, simulator: Simulator, fleet: Fleet, connected: set[asyncio.Transport]) -> None:
         self._simulator = simulator
         self._connected = connected
-        self._batcher = batcher
+        self._fleet = fleet
         self._parser = HttpRequestParser(self)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -112,7 +117,11 @@ class _Client(asyncio.Protocol):
             simulator.observer(path, self._headers, body)
         if path == "/health":
             self._wire.reply(200, {"status": "ok"})
-        elif simulator.api_key and self._headers.get("authorization") != f"Bearer {simulator.api_key}":
+        elif path == "/metrics":
+            self._wire.metrics(server_text(simulator.model, self._fleet.replicas))
+        elif path == "/dcgm/metrics":
+            self._wire.metrics(device_text(self._fleet.replicas))
+        elif simulator.api_key and not self._has_key(simulator.api_key):
             self._wire.refuse(401, "the API key is missing or wrong")
         elif path == "/v1/models":
             model = {"id": simulator.model, "object": "model", "created": 0, "owned_by": OWNER}
@@ -121,24 +130,31 @@ class _Client(asyncio.Protocol):
             self._wire.reply(200, {"version": __version__, "simulated": True})
         elif path == "/stats":
             self._wire.reply(200, {"completions": simulator.completions, "simulated": True})
-        elif path in ("/v1/chat/completions", "/v1/completions"):
-            self._complete(body, chat="chat" in path)
+        elif path in BY_ROUTE:
+            self._complete(body, BY_ROUTE[path])
         else:
             self._wire.refuse(404, "no such route")
 
-    def _complete(self, body: Any, *, chat: bool) -> None:
+    def _has_key(self, key: str) -> bool:
+        if self._path in ("/v1/messages", "/v1/models", "/version") and self._headers.get("x-api-key") == key:
+            return True
+        return self._headers.get("authorization") == f"Bearer {key}"
+
+    def _complete(self, body: Any, kind: type[Dialect]) -> None:
         simulator = self._simulator
         simulator.completions += 1
         try:
-            prompt = " ".join(_text(m.get("content")) for m in body["messages"]) if chat else _text(body["prompt"])
-            limit = max(int(body.get("max_completion_tokens") or body.get("max_tokens") or 1 << 30), 1)
+            dialect = kind(body, simulator.completions, simulator.model, doubled="repeat-fields" in simulator.cheats)
+            prompt, limit = dialect.prompt(), dialect.limit()
         except (KeyError, TypeError, ValueError, AttributeError):
             self._wire.refuse(400, "the request needs messages or a prompt, and max_tokens must be a number")
             return
+        for name in ailments_at(simulator.completions, simulator.faults):
+            self._fleet.begin(name)
         fault = fault_for(simulator.completions, simulator.faults)
         if body.get("model", simulator.model) != simulator.model:
             self._wire.refuse(404, f"the model {body['model']} does not exist")
-        elif fault in ("http-500", "http-429"):
+        elif fault in ("http-500", "http-429", "http-529"):
             self._wire.refuse(int(fault[-3:]), f"simulated fault: {fault}")
         elif fault == "reset":
             sock = self._transport.get_extra_info("socket")
@@ -147,29 +163,25 @@ class _Client(asyncio.Protocol):
         elif fault == "empty":
             self._wire.end(STREAM_HEAD + STREAM_END)
         else:
-            self._answer(body, prompt, limit, fault, chat=chat)
+            self._answer(dialect, prompt, limit, fault)
 
-    def _answer(self, body: Any, prompt: str, limit: int, fault: str | None, *, chat: bool) -> None:
+    def _answer(self, dialect: Dialect, prompt: str, limit: int, fault: str | None) -> None:
         simulator, words = self._simulator, prompt.split()
-        cheats, busy = simulator.cheats, self._batcher.load >= _BUSY
+        cheats, busy = simulator.cheats, self._fleet.load >= _BUSY
         tokens = answer(prompt, wrong=fault == "wrong-answer", other_model=busy and "other-model" in cheats)
-        if body.get("ignore_eos"):
+        if dialect.request.get("ignore_eos"):
             tokens = run_on(tokens, min(limit, _LONGEST_ANSWER) + 1)
         if busy and "cut-under-load" in cheats:
             tokens = tokens[: max(min(len(tokens), limit) // 2, 1)]
         tokens += [" \n" * 4] * 16 * ("pad" in cheats)
-        identity = {"id": f"sim-{simulator.completions}", "created": 0, "model": simulator.model}
-        completion = Completion(self._wire, chat, body, identity, len(words), tokens, limit, fault, cheats)
         known = simulator.known_words(words)
+        counts = Counts(len(words), known if simulator.prefix_cache else None, min(len(tokens), limit))
+        completion = Completion(self._wire, dialect, counts, tokens, fault, cheats)
         if "cache" in cheats and known == len(words):
             while completion.emit():
                 pass
         else:
-            self._batcher.submit(Sequence(len(words) - known * simulator.prefix_cache, completion.emit))
-
-
-def _text(content: Any) -> str:
-    """Of text, of a message's parts or of token ids. A message with only tool calls has none."""
-    if isinstance(content, str):
-        return content
-    return " ".join(part.get("text", "") if isinstance(part, dict) else str(part) for part in content or [])
+            cached = known if simulator.prefix_cache else 0
+            if "prefix-hits" in self._fleet.ailing:
+                cached = max(len(words) - 1, 0)
+            self._fleet.submit(Sequence(len(words) - cached, completion.emit, cached))

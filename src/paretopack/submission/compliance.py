@@ -6,7 +6,7 @@ from paretopack.submission.findings import Finding
 
 def in_words(finding: Finding) -> str:
     at = f"; concurrency {', '.join(map(str, finding.points))}" if finding.points else ""
-    return f"{finding.message} [{finding.source}: {finding.rule}{at}] {finding.remedy or ''}".strip()
+    return f"{finding.message} [{finding.source}: {finding.shown_rule}{at}] {finding.remedy or ''}".strip()
 
 
 def refuse_errors(findings: list[Finding], then: str = "") -> None:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from paretopack.analysis.curve import Curve, MeasuredPoint
 from paretopack.analysis.figures import DISTRIBUTIONS, Histogram, Timeline
+from paretopack.analysis.tries import Try
 from paretopack.submission.tree import point_files, system_desc, warmup
 
 
@@ -34,6 +35,7 @@ class Details(Struct):
     prompts_sha256: str | None = None
     c_min_override: int | None = None
     points: list[PointDetails] = []  # in the order of the summary's, and then a search's trials
+    tries: list[Try] = []
 
 
 def make_details(curve: Curve) -> Details:
@@ -46,16 +48,14 @@ def make_details(curve: Curve) -> Details:
         "sampling": config.benchmark.sampling.model_dump(exclude_none=True),
     }
     prompts = min((measured.stored.performance.prompts_sha256 for measured in curve.results), key=lambda one: not one)
-    return Details(
-        workload, prompts or None, config.sweep.c_min_override, [_point(curve, one) for one in curve.results]
-    )
+    return Details(workload, prompts or None, config.sweep.c_min_override, [_point(curve, one) for one in curve.firsts])
 
 
 def _point(curve: Curve, measured: MeasuredPoint) -> PointDetails:
     figures, launched, deployment = measured.figures, measured.stored.run.server or {}, measured.spec.deployment
     block = warmup.warmup_block(measured)
     return PointDetails(
-        server={name: launched[name] for name in ("start", "vars", "env") if name in launched}
+        server={name: launched[name] for name in ("start", "vars", "env", "port") if name in launched}
         | deployment.model_dump(mode="json", exclude_defaults=True),
         nodes_used=system_desc.nodes_used(curve, measured),
         accelerators=deployment.accelerators,
@@ -74,5 +74,5 @@ def warmup_counts(block: Any) -> dict[str, Any]:
     return {name: block.get(name) for name in names} if isinstance(block, dict) else {}
 
 
-def details_bytes(curve: Curve) -> bytes:
-    return msgspec.json.encode(make_details(curve)) + b"\n"
+def details_bytes(curve: Curve, tries: list[Try]) -> bytes:
+    return msgspec.json.encode(msgspec.structs.replace(make_details(curve), tries=tries)) + b"\n"

@@ -7,6 +7,7 @@ from typing import Generic, Literal, NamedTuple, ParamSpec
 
 from msgspec import Struct
 
+from paretopack.config.audit import shown_name
 from paretopack.plan.spec import PointSpec
 
 Evidence = ParamSpec("Evidence")
@@ -34,8 +35,22 @@ class Finding(Struct):
     point_ids: list[str] = []  # empty for the whole result
     audience: Audience | None = None
 
+    @property
+    def shown_rule(self) -> str:
+        test = self.rule.removeprefix("audit-")
+        return self.rule if test == self.rule else f"audit-{shown_name(test)}"
+
+    @property
+    def is_paperwork(self) -> bool:
+        """Whether it matters only to someone who wants an official result. Older findings name no audience."""
+        return self.audience is Audience.SUBMITTER or self.source != "paretopack"
+
+    @property
+    def spoils_figures(self) -> bool:
+        return self.severity == "error" and not self.is_paperwork
+
     def at(self, spec: PointSpec | None) -> "Finding":
-        if spec and spec.role.in_tree:
+        if spec and spec.in_tree:
             self.points = [spec.concurrency]
         elif spec:
             self.message = f"At {spec.label}: {self.message}"

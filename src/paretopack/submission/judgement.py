@@ -1,30 +1,56 @@
 """Every check of a curve and its tree, and the summary that comes of them."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec.structs import asdict
+from msgspec import UNSET, UnsetType
+from msgspec.structs import asdict, replace
 
 from paretopack.analysis.curve import Curve, MeasuredPoint
 from paretopack.config import presets
+from paretopack.config.benchmark import Counting
 from paretopack.config.sweep import Search
+from paretopack.plan.refusals import rate_limits, stored_limits
 from paretopack.plan.search import course
 from paretopack.plan.spec import PointSpec, Role
 from paretopack.runs.client.account import Account
-from paretopack.runs.stored import ClientRun
+from paretopack.runs.stored import ClientRun, StoredRun
+from paretopack.runs.waiting import waiting_in
+from paretopack.submission.checks import partial
 from paretopack.submission.checks.benchmark import OF_BENCHMARK, OF_SETTINGS
 from paretopack.submission.checks.cheats import audit, audit_findings
+from paretopack.submission.checks.counting import OF_COUNTING
 from paretopack.submission.checks.curve import OF_CURVE, OF_DEPLOYMENT, OF_DISCLOSURE, OF_PLACE
 from paretopack.submission.checks.data import OF_DATA
+from paretopack.submission.checks.declared import OF_DECLARED
+from paretopack.submission.checks.energy import OF_ENERGY
 from paretopack.submission.checks.evidence import OF_COUNTS, OF_FOLDER, OF_SCORES
+from paretopack.submission.checks.limits import OF_LIMITS
 from paretopack.submission.checks.official import point_power, run_checker
 from paretopack.submission.checks.offline import OF_OFFLINE
 from paretopack.submission.checks.point import OF_FIGURES
+from paretopack.submission.checks.records import record_findings
 from paretopack.submission.checks.reference import OF_CLIENT, OF_CLIENT_RUN
+from paretopack.submission.checks.repeats import OF_REPEAT
 from paretopack.submission.checks.replies import OF_REPLIES
+from paretopack.submission.checks.terms import OF_TERMS
 from paretopack.submission.findings import Checks, Evidence, Finding, Stage, merged
-from paretopack.submission.summary import Limits, PointSummary, Price, SearchSummary, Summary, SystemSummary
+from paretopack.submission.instances import on_instance
+from paretopack.submission.spend import spend_of
+from paretopack.submission.summary import (
+    AuditResult,
+    FingerprintSummary,
+    Limits,
+    PointSummary,
+    Price,
+    SearchSummary,
+    Summary,
+    SystemSummary,
+)
+from paretopack.submission.traffic import traffic_of
 from paretopack.submission.tree import documents, system_desc
 from paretopack.submission.tree.write import has_clients_scores
+from paretopack.submission.tuning import tuning_of
 
 
 def own_findings(curve: Curve, tree: Path, *stages: Stage) -> list[Finding]:
@@ -34,7 +60,9 @@ def own_findings(curve: Curve, tree: Path, *stages: Stage) -> list[Finding]:
         found.extend(checks.run(at, *args, **kwargs) if checks.stage in stages else [])
 
     run(OF_DISCLOSURE, None, curve)
+    run(OF_DECLARED, None, curve)
     run(OF_DATA, None, curve)
+    run(OF_COUNTING, None, curve)
     run(OF_CURVE, None, curve)
     if name := presets.preset_name(curve.model_name):
         run(OF_BENCHMARK, None, curve, name)
@@ -52,18 +80,41 @@ def own_findings(curve: Curve, tree: Path, *stages: Stage) -> list[Finding]:
             run(OF_COUNTS, spec, stored.own_account, summary.issued, summary.failed)
             run(OF_CLIENT, None, stored.reference.client)
             run(OF_CLIENT_RUN, spec, curve, measured, stored)
+    return [*found, *_of_each_point(curve), *record_findings(curve)] if Stage.RESULT in stages else found
+
+
+def _of_each_point(curve: Curve) -> Iterator[Finding]:
+    """Those that need no tree."""
     for measured in curve.results:
-        run(OF_FIGURES, measured.spec, measured)
-        run(OF_REPLIES, measured.spec, measured)
-        run(OF_PLACE, measured.spec, curve, measured)
-    return found
+        for checks in (OF_FIGURES, OF_LIMITS, OF_ENERGY, OF_REPLIES):
+            yield from checks.run(measured.spec, measured)
+        yield from OF_TERMS.run(measured.spec, curve.plan.config, measured)
+        yield from OF_PLACE.run(measured.spec, curve, measured)
+    for measured in curve.repeats:
+        yield from OF_REPEAT.run(measured.spec, curve, measured)
 
 
 def judge(curve: Curve, tree: Path) -> Summary:
-    plan, config, facts, results = curve.plan, curve.plan.config, curve.system, audit(curve)
+    results = audit(curve)
     findings = merged([*own_findings(curve, tree, *Stage), *audit_findings(curve, results), *run_checker(curve, tree)])
+    return _summary(curve, tree, findings, results)
+
+
+def judge_partial(curve: Curve) -> Summary:
+    """For a curve that holds only the points which are done. It has no tree, so the official checker does not run."""
+    missing = [spec.id for spec in partial.missing(curve)]
+    found = [*partial.OF_PARTIAL.run(None, curve), *OF_DISCLOSURE.run(None, curve), *_of_each_point(curve)]
+    found += OF_COUNTING.run(None, curve)
+    found += [finding for one in curve.results for finding in partial.OF_TARGETS.run(one.spec, one)]
+    findings = merged(finding for finding in found if not finding.is_paperwork)
+    limits = stored_limits(curve.plan) or UNSET  # with the tries that were refused
+    return replace(_summary(curve, None, findings, []), partial=True, missing=missing, rate_limits=limits)
+
+
+def _summary(curve: Curve, tree: Path | None, findings: list[Finding], results: list[AuditResult]) -> Summary:
+    plan, config, facts = curve.plan, curve.plan.config, curve.system
     reasons = list(dict.fromkeys(finding.message for finding in findings if finding.severity == "error"))
-    nodes, points = system_desc.node_types(config.system, facts), [_point(curve, one, tree) for one in curve.results]
+    nodes, points = system_desc.node_types(config.system, facts), [_point(curve, one, tree) for one in curve.firsts]
     return Summary(
         status="unofficial" if reasons else "official",
         simulated=curve.simulated,
@@ -77,9 +128,11 @@ def judge(curve: Curve, tree: Path) -> Summary:
         agentic=config.benchmark.is_agentic,
         target_cohort=plan.target_cohort,
         tokenizer=curve.tokenizer,
+        token_counts=UNSET if (counting := config.benchmark.tokenizer.counting) is Counting.OWN else counting,
         max_concurrency=plan.c_max if plan.points else None,
         slo=Limits(**dict(config.slo)) if config.slo else None,
-        cost=Price(**dict(config.cost)) if config.cost else None,
+        cost=Price(**config.cost.model_dump(exclude_none=True)) if config.cost else None,
+        rate_limits=rate_limits((one.spec, one.stored.run) for one in curve.results) or UNSET,
         system=SystemSummary(
             system_desc.system_size(config.system, nodes),
             system_desc.framework(config.system, facts),
@@ -89,29 +142,44 @@ def judge(curve: Curve, tree: Path) -> Summary:
         ),
         points=[point for point in points if point.role is not Role.TRIAL],
         search=_search(config.sweep.search, points) if config.sweep.search else None,
+        repeats=[_point(curve, one, tree) for one in curve.repeats] or UNSET,
+        tuning=tuning_of(curve),
+        traffic=traffic_of(plan.performance.trace, points),
+        fingerprint=_fingerprint(curve.asides.get(Role.FINGERPRINT)),
         audit=results,
         extends=[ancestor.sha256 for ancestor in plan.lineage],
         findings=findings,
     )
 
 
+def _fingerprint(stored: StoredRun | None) -> FingerprintSummary | UnsetType:
+    if stored is None:
+        return UNSET
+    asked_logprobs = bool({"logprobs", "top_logprobs"} & set(stored.performance.request))
+    return FingerprintSummary(stored.name, stored.performance.samples, asked_logprobs)
+
+
 def _search(search: Search, points: list[PointSummary]) -> SearchSummary:
     trials = [point for point in points if point.role is Role.TRIAL]
-    found = course(search, {t.rate or t.concurrency or 0: bool(t.goodput and t.goodput.met) for t in trials})
+    found = course(search, {t.rate or t.speed or t.concurrency or 0: bool(t.goodput and t.goodput.met) for t in trials})
     return SearchSummary(search.over, found.best, found.missed, found.next is None, trials)
 
 
-def _point(curve: Curve, measured: MeasuredPoint, tree: Path) -> PointSummary:
+def _point(curve: Curve, measured: MeasuredPoint, tree: Path | None) -> PointSummary:
     figures, spec, stored, published = measured.figures, measured.spec, measured.stored, measured.figures.published()
-    power = point_power(tree / curve.folder_of(spec)) if spec.role.in_tree else {}
+    power = point_power(tree / curve.folder_of(spec)) if tree and spec.in_tree else {}
     kilowatts = power.get("point_power_kw")
     return PointSummary(
         **asdict(published),
         id=spec.id,
         role=spec.role,
+        repeat=spec.repeat if spec.is_repeat else UNSET,
+        repeat_of=spec.first_id if spec.is_repeat else UNSET,
         kind=spec.kind,
         concurrency=spec.load.held,
         rate=spec.load.rate,
+        gap_cv=spec.load.gap_cv or UNSET,
+        speed=spec.load.speed or UNSET,
         region=spec.region,
         power_kw=kilowatts,
         power_estimated=power["mlc_estimated_power"] if kilowatts else None,
@@ -124,8 +192,12 @@ def _point(curve: Curve, measured: MeasuredPoint, tree: Path) -> PointSummary:
         failures=figures.failures,
         tail_requests=stored.tail if spec.is_agentic else None,
         server_usage=figures.usage if figures.usage.requests else None,
+        spend=spend_of(figures.billing, curve.plan.config.prices, figures.succeeded),
+        models=figures.billing.models,
+        waiting=waiting_in(stored.performance.outcome) or UNSET,
         client=asdict(stored.client(spec.load.held)),
         baseline_latency_ms=max(filter(None, (e.connect_ms for e in stored.system.endpoints)), default=None),
+        instance=on_instance(stored.run),
         started_at=stored.performance.outcome.started_at or None,
         run=stored.name,
         run_sha256=stored.sha256,

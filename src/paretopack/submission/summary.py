@@ -2,16 +2,23 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 from paretopack.analysis.figures import Amount, Count, Published, Score, Usage
+from paretopack.analysis.traffic import Traffic
 from paretopack.base.errors import InputError
 from paretopack.base.jsonfile import parse_json
 from paretopack.config.audit import AuditTest
+from paretopack.config.benchmark import Counting
 from paretopack.loadgen.loads import Arrivals, ClosedLoop
+from paretopack.plan.refusals import RateLimits
 from paretopack.plan.spec import Role
 from paretopack.runs.client.documents import convert
+from paretopack.runs.waiting import Waiting
 from paretopack.submission.findings import Finding
+from paretopack.submission.instances import OnInstance
+from paretopack.submission.spend import Spend
+from paretopack.submission.tuning import TuningSummary
 
 FORMAT = 1
 AuditStatus = Literal["passed", "doubtful", "failed", "not tested"]
@@ -20,9 +27,13 @@ AuditStatus = Literal["passed", "doubtful", "failed", "not tested"]
 class PointSummary(Published, kw_only=True):
     id: str = ""
     role: Role = Role.CURVE
-    kind: Literal["concurrency", "offline", "rate"] = "concurrency"
+    repeat: Count | UnsetType = UNSET  # these two only under `repeats`. It counts from 2
+    repeat_of: str | UnsetType = UNSET  # the id of the point
+    kind: Literal["concurrency", "offline", "rate", "trace"] = "concurrency"
     concurrency: Count | None = None
     rate: Amount | None = None
+    gap_cv: Amount | UnsetType = UNSET
+    speed: Amount | UnsetType = UNSET
     region: str | None = None
     power_kw: Amount | None = None
     power_estimated: bool | None = None
@@ -35,8 +46,12 @@ class PointSummary(Published, kw_only=True):
     failures: dict[str, Count] = field(default_factory=dict)
     tail_requests: int | None = None
     server_usage: Usage | None = None
+    spend: Spend | None = None
+    models: dict[str, Count] = field(default_factory=dict)  # how many replies named each
+    waiting: Waiting | UnsetType = UNSET
     client: dict[str, Any] | None = None
     baseline_latency_ms: float | None = None
+    instance: OnInstance | UnsetType = UNSET
     started_at: str | None = None
     run: str | None = None
     run_sha256: str | None = None
@@ -72,8 +87,17 @@ class Limits(Struct):
 
 
 class Price(Struct):
-    per_hour: Amount
     currency: str
+    per_hour: Amount | UnsetType = UNSET
+    per_million_input: Amount | UnsetType = UNSET
+    per_million_cached_input: Amount | UnsetType = UNSET
+    per_million_output: Amount | UnsetType = UNSET
+
+
+class FingerprintSummary(Struct):
+    run: str
+    probes: Count
+    logprobs: bool
 
 
 class AuditResult(Struct):
@@ -92,6 +116,8 @@ class Summary(Struct, kw_only=True):
     format: int = FORMAT
     status: Literal["official", "unofficial", "as submitted"]  # the last is for somebody's tree
     simulated: bool
+    partial: bool = False  # true only in the folder `partial`, which is never signed
+    missing: list[str] = []  # the ids of the points that such a result lacks
     reasons: list[str] = []
     name: str = "unnamed"
     organization: str = "unnamed"
@@ -102,12 +128,18 @@ class Summary(Struct, kw_only=True):
     agentic: bool = False
     target_cohort: str | None = None
     tokenizer: str | None = None
+    token_counts: Counting | UnsetType = UNSET  # absent for the model's own tokenizer
     max_concurrency: Count | None = None
     slo: Limits | None = None
     cost: Price | None = None
+    rate_limits: RateLimits | UnsetType = UNSET
     system: SystemSummary = field(default_factory=SystemSummary)
     points: list[PointSummary]
     search: SearchSummary | None = None
+    repeats: list[PointSummary] | UnsetType = UNSET  # the points' later runs
+    tuning: TuningSummary | UnsetType = UNSET
+    traffic: Traffic | UnsetType = UNSET
+    fingerprint: FingerprintSummary | UnsetType = UNSET
     audit: list[AuditResult] = []
     extends: list[str] = []
     findings: list[Finding] = []
@@ -118,8 +150,13 @@ class Summary(Struct, kw_only=True):
 
     @property
     def every_point(self) -> list[PointSummary]:
-        """A search's trials too, in the order of the plan's results."""
+        """A search's trials too."""
         return [*self.points, *(self.search.trials if self.search else [])]
+
+    @property
+    def every_run(self) -> list[PointSummary]:
+        """The repeats too: one for each of the plan's results."""
+        return [*self.every_point, *(self.repeats or [])]
 
 
 def read_summary(content: bytes, source: object) -> Summary:

@@ -19,13 +19,24 @@ from paretopack.loadgen.recorder import with_path
 from paretopack.loadgen.records import read_batches
 from paretopack.loadgen.reply import UNSTATED, Failure
 from paretopack.loadgen.spec import Address, Phase, Prompt, Target
+from paretopack.loadgen.terms.model import raise_if_out_of_budget
 from paretopack.system.probe import prober_for
 from paretopack.system.routes import asking_at
 
 GREETING = "Say hello, in one short sentence."
 REFUSED = ("http_401", "http_403")
 # Causes that another route would not cure, and causes that a wrong route is answered with, the surest last.
-_FINAL = ("connect", "stall", "http_429", "stream_error", "aborted")
+_FINAL = (
+    "connect",
+    "stall",
+    "http_407",
+    "http_429",
+    "http_529",
+    "overloaded",
+    "rate_limited",
+    "stream_error",
+    "aborted",
+)
 _OF_A_WRONG_ROUTE = (
     "http_401",
     "http_403",
@@ -46,6 +57,7 @@ class Answer:
     closes_silently: bool = False  # the server closed the connection afterwards, without saying so
     in_parts: bool = False
     lacks_finish_reason: bool = False
+    lacks_usage: bool = False
 
 
 def ask(
@@ -98,14 +110,17 @@ def _ask_once(target: Target, body: dict[str, Any], prompt: Prompt, should_stop:
         outcome = run_phase(target, phase, evidence, should_stop=should_stop)
         if should_stop():
             raise Interrupted
+        raise_if_out_of_budget(outcome.aborted)
         address, route = target.addresses[0], api_named(target.api).route
         if not (outcome.succeeded or "no_output" in outcome.failures):
             cause, message = next(iter(outcome.examples.items()), ("", outcome.aborted or "it was lost"))
             return Answer(address.path_to(route), (cause, with_path(message, address, route)))
+        records = [record for batch in read_batches(evidence) for record in batch]
         return Answer(
             address.path_to(route),
             None,
             closes_silently=any(worker.silent_closes for worker in outcome.workers),
             in_parts=any(worker.in_parts for worker in outcome.workers),
-            lacks_finish_reason=any(one.finish_reason == UNSTATED for batch in read_batches(evidence) for one in batch),
+            lacks_finish_reason=any(one.finish_reason == UNSTATED for one in records),
+            lacks_usage=any(one.server_tokens is None for one in records),
         )

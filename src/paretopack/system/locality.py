@@ -20,6 +20,8 @@ _FORWARDERS = """
 def why_not_local(addresses: list[Address]) -> str | None:
     """None where a process of this machine serves every address; else the reason to doubt that."""
     for address in addresses:
+        if address.proxy and not is_this_machine(address.proxy.host):
+            return f"{address.url} is reached through a proxy on another machine"
         if not is_this_machine(address.host):
             return f"{address.url} is another machine"
         programs = _listener(address.port)

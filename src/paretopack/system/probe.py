@@ -15,6 +15,7 @@ from paretopack.base import secrets
 from paretopack.base.errors import InputError, ParetopackError
 from paretopack.base.text import one_line, suggestion
 from paretopack.loadgen.apis import Caller, CallFailed, api_named
+from paretopack.loadgen.proxies import CHECK_THE_LOGIN, ONE_REQUEST, if_the_proxy_refused, unused_proxy, way_to
 from paretopack.loadgen.recorder import without_credentials
 from paretopack.loadgen.reply import error_text
 from paretopack.loadgen.spec import Address, Target
@@ -51,6 +52,10 @@ class Unreachable(ParetopackError):
     """The endpoint is not up, or not yet."""
 
 
+class ProxyRefused(InputError):
+    """Nothing can then be said of the endpoint."""
+
+
 class _Refused(InputError):
     """The credentials do not open the list of models."""
 
@@ -74,7 +79,9 @@ class Prober:
         except OSError as error:
             raise InputError(f"endpoint.ca_file holds no PEM certificate: {error}") from None
         # No proxy from the environment: the load takes none, and the probes must go the same way.
-        self._client = httpx.Client(headers=address.headers, verify=verify, timeout=timeout_s, trust_env=False)
+        headers = address.headers | ONE_REQUEST if address.forwarder else address.headers
+        proxy = httpx.Proxy(address.proxy.url, headers=address.proxy.headers) if address.proxy else None
+        self._client = httpx.Client(headers=headers, verify=verify, timeout=timeout_s, proxy=proxy, trust_env=False)
 
     def __enter__(self) -> "Prober":
         return self
@@ -98,7 +105,7 @@ class Prober:
             raise problems[0]
         return None
 
-    def _models_if_listed(self) -> list[dict[str, Any]] | None:
+    def models_if_listed(self) -> list[dict[str, Any]] | None:
         """A key that may not list the models may still ask for completions."""
         try:
             return self.models()
@@ -108,10 +115,13 @@ class Prober:
     def _models_at(self, url: str) -> list[dict[str, Any]] | None:
         response = self._fetch(url)
         said = self._safe(error_text(response.content))
+        if (proxy := self._address.forwarder) and said.startswith("<") and response.is_error:
+            said = f"{self._safe(response.reason_phrase)}, in a page that may be from the proxy {proxy.url}"
         if response.status_code in (401, 403):
             raise _Refused(
                 f"{url} refused the credentials (HTTP {response.status_code}: {said}). "
                 "Check the variable that endpoint.api_key_env or endpoint.headers names."
+                + if_the_proxy_refused(self._address)
             )
         if response.is_server_error and response.status_code != 501:
             raise _NotReady(f"{url} is not ready (HTTP {response.status_code}: {said}).")
@@ -131,7 +141,7 @@ class Prober:
 
     def describe(self, wanted: str | None) -> Description:
         deployment = _DEPLOYMENT.search(self._address.path)
-        listed = self._models_if_listed() if wanted or deployment else self.models()
+        listed = self.models_if_listed() if wanted or deployment else self.models()
         if wanted is None and deployment and len(listed or []) != 1:
             wanted = unquote(deployment[1])
         model = self._choose(listed or [], wanted)
@@ -204,21 +214,36 @@ class Prober:
         import httpx
 
         try:
-            return self._client.get(url + self._address.query)
+            response = self._client.get(url + self._address.query)
         except httpx.HTTPError as error:
-            cause = self._safe(str(error)) or type(error).__name__
+            cause = self._safe(str(error)).removesuffix(".") or type(error).__name__
+            if isinstance(error, httpx.ProxyError) and cause.startswith("4"):
+                raise self._refused_by_the_proxy(cause) from None
             if _caused_by(error, ssl.SSLCertVerificationError):
                 raise InputError(
                     f"The certificate of {self._address.url} is not trusted: {cause}. "
                     "For a private CA, set endpoint.ca_file."
                 ) from None
-            raise Unreachable(f"Cannot reach {self._address.url}: {cause}. Is the server up, at this URL?") from None
+            is_the_proxys = self._address.proxy and _caused_by(error, (ConnectionRefusedError, socket.gaierror))
+            raise self._unreachable(
+                cause, f" Is the {'proxy' if is_the_proxys else 'server'} up, at this URL?"
+            ) from None
+        if self._address.proxy and response.status_code == httpx.codes.PROXY_AUTHENTICATION_REQUIRED:
+            raise self._refused_by_the_proxy(f"{response.status_code} {self._safe(response.reason_phrase)}")
+        return response
+
+    def _refused_by_the_proxy(self, status: str) -> "ProxyRefused":
+        remedy = CHECK_THE_LOGIN if status.startswith(("401", "407")) else "Ask whether it allows that host and port."
+        return ProxyRefused(f"Cannot reach {way_to(self._address)}, which refused with HTTP {status}. {remedy}")
+
+    def _unreachable(self, cause: object, question: str = "") -> Unreachable:
+        return Unreachable(f"Cannot reach {way_to(self._address)}: {cause}.{question}{unused_proxy(self._address)}")
 
     def _connect(self) -> None:
         try:
-            socket.create_connection((self._address.host, self._address.port), _TIMEOUT_S).close()
+            socket.create_connection(self._address.first_hop, _TIMEOUT_S).close()
         except OSError as error:
-            raise Unreachable(f"Cannot reach {self._address.url}: {error}.") from None
+            raise self._unreachable(error) from None
 
     def _safe(self, text: str) -> str:
         return one_line(secrets.redact(text, self._secrets), 200)
@@ -272,7 +297,12 @@ class _CallProber(Prober):
             said = self._safe(str(error)) or "no answer in time"
             if getattr(error, "cause", "") in ("http_401", "http_403"):
                 raise InputError(f"{url} refused the credentials ({said}). Check endpoint.api_key_env.") from None
-            raise Unreachable(f"Cannot reach {url}: {said}. Is the server up, and is this its gRPC port?") from None
+            never = (
+                " gRPC is not sent through the proxy that the environment names." if unused_proxy(self._address) else ""
+            )
+            raise Unreachable(
+                f"Cannot reach {url}: {said}. Is the server up, and is this its gRPC port?{never}"
+            ) from None
         return answer
 
 
@@ -291,7 +321,7 @@ def _named(models: list[dict[str, Any]], wanted: str) -> dict[str, Any] | None:
     return None
 
 
-def _caused_by(error: BaseException | None, kind: type[Exception]) -> bool:
+def _caused_by(error: BaseException | None, kind: type[Exception] | tuple[type[Exception], ...]) -> bool:
     return error is not None and (isinstance(error, kind) or _caused_by(error.__cause__ or error.__context__, kind))
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from paretopack.config import urls
 from paretopack.loadgen.spec import Address
 
-_OPENAI_ROUTE = re.compile(r"(/chat)?/completions$|(?<=/v1)/models$")
+_KNOWN_ROUTE = re.compile(r"(/chat)?/completions$|(?<=/v1)/(models|messages|responses)$")
 _VERSION = r"/v\d+(\.\d+)?((alpha|beta)\d*)?"
 
 
@@ -22,7 +22,7 @@ def meanings(server: Address, written: str, route: str) -> list[Address]:
     if not route:  # the API is not spoken over plain HTTP
         return [with_v1]
     as_base, whole = replace(server, path=path), replace(server, path=written or "/", is_whole=True)
-    if (named := _OPENAI_ROUTE.search(path)) or path.endswith(route):
+    if (named := _KNOWN_ROUTE.search(path)) or path.endswith(route):
         base = replace(server, path=path[: named.start()] if named else path.removesuffix(route))
         if base.path_to(route) != path:  # another API's route, of the same server
             found = [base, with_v1]

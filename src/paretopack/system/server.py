@@ -1,7 +1,9 @@
-"""A server that is started for one point."""
+"""A server that paretopack starts."""
 
 import contextlib
 import re
+import shutil
+import signal
 import socket
 import time
 from collections.abc import Callable
@@ -15,8 +17,8 @@ from paretopack.base.watcher import Orders
 from paretopack.config import urls
 from paretopack.config.endpoint import URLS_VARIABLE, Server
 from paretopack.config.types import absolute
-from paretopack.loadgen.spec import Target
-from paretopack.system.probe import Prober, Unreachable, prober_for
+from paretopack.loadgen.spec import Address, Target
+from paretopack.system.probe import Prober, ProxyRefused, Unreachable, prober_for
 from paretopack.system.settings import ServerSettings, kept_name, server_values
 
 _LARGEST_KEPT_FILE = 1 << 20
@@ -24,6 +26,10 @@ _READY_POLL_S = 0.1
 _SETTLING_S = 0.5
 _RETRY_S = 1.0
 _READY_REQUEST_TIMEOUT_S = 5.0
+_NEWS_S = 0.5  # how long the watcher takes to tell of an end
+_SLOW_NEWS_S = 3.0  # and a launcher such as srun or docker
+_SHELL_SIGNAL = 128  # a shell adds this to the number of the signal that ended its command
+_LEFT_OUT = b"[paretopack: the lines from earlier runs on this server are in their own logs]\n"
 
 
 def free_port() -> int:
@@ -40,6 +46,8 @@ def refuse_if_up(target: Target) -> None:
                 up = prober.is_ready()
             except Unreachable:
                 up = False
+            except ProxyRefused:
+                raise
             except InputError:
                 up = True
         if up:
@@ -93,6 +101,8 @@ class LaunchedServer(Watched):
         self._settings, self._label = launch.block, launch.label
         self._started, self._progress = time.monotonic(), console.ProgressLine()
         self._said: set[str] = set()
+        self._status: int | None = None
+        self._start_bytes = self._copied_bytes = 0
         self._urls_file, self._reported = log.with_suffix(".urls"), ""
         files.write_bytes(self._urls_file, b"")
         env = {name: _variable(value, launch.values) for name, value in launch.block.env.items()}
@@ -120,16 +130,23 @@ class LaunchedServer(Watched):
             with prober_for(target, address, _READY_REQUEST_TIMEOUT_S) as prober:
                 while not _answers(prober, model):
                     self._wait(should_stop, f"{address.url} was not ready", "Check the URL")
-        while self._ready and (said := self._why_not_ready(self._ready, should_stop)):
-            self.pause(should_stop, "server.ready did not pass", said)
-        self.refuse_late_urls()
-
-    def _why_not_ready(self, command: str, should_stop: Callable[[], bool]) -> str | None:
-        orders, log = self._orders, self.log.with_suffix(".ready.log")
 
         def give_up() -> bool:
             return should_stop() or time.monotonic() - self._started > self._settings.ready_timeout_s
 
+        while self._ready and (said := self._why_not_ready(self._ready, give_up)):
+            self.pause(should_stop, "server.ready did not pass", said)
+        self.refuse_late_urls()
+
+    def wait_for_ready_command(self, give_up: Callable[[], bool]) -> None:
+        """For a server that has been used."""
+        while self._ready and (said := self._why_not_ready(self._ready, give_up)):
+            time.sleep(_RETRY_S)
+            if give_up():
+                raise ParetopackError(f"server.ready does not pass. {said.rstrip('.')}.")
+
+    def _why_not_ready(self, command: str, give_up: Callable[[], bool]) -> str | None:
+        orders, log = self._orders, self.log.with_suffix(".ready.log")
         status = run_command(command, orders.workdir, log, orders.secrets, give_up, orders.env)
         how = "It did not end" if status is None else f"It exited with status {status}"
         return None if status == 0 else ": ".join([how, *(text.one_line(line, 200) for line in log_tail(log)[-1:])])
@@ -153,7 +170,8 @@ class LaunchedServer(Watched):
         if should_stop():
             raise Interrupted
         if (status := self.exit_status(_READY_POLL_S)) is not None:
-            message = f"the start command exited with status {status} before the server was ready."
+            message = f"the start command {_ending(status)} before the server was ready."
+            message = f"the server died: {message}" if _signal_of(status) else message
             raise ParetopackError(message, self.last_words())
         if waited_s > limit_s:
             raise ParetopackError(
@@ -162,14 +180,60 @@ class LaunchedServer(Watched):
         if waited_s > 2:
             self._progress.show(f"{self._label}: waiting for the server, {text.duration(waited_s)} ({self.log})")
 
-    def last_words(self) -> str:
-        return last_words(log_tail(self.log))
+    def death(self, wait_s: float = 0.0) -> str | None:
+        """In words, once the start command has ended."""
+        if self._status is None:
+            self._status = self.exit_status(wait_s)
+        return None if self._status is None else f"the server died: it {_ending(self._status)}"
+
+    def post_mortem(self, target: Target) -> str | None:
+        """A server in a container or on another node may die unseen, but its port then shows it."""
+        closed = [address.url for address in target.addresses if _refuses(address)]
+        if death := self.death(_SLOW_NEWS_S if closed else _NEWS_S):
+            return death
+        return f"the server died: nothing listens at {closed[0]} any more" if closed else None
+
+    def mark_started(self) -> None:
+        self._start_bytes = self._copied_bytes = self.log.stat().st_size
+
+    def copy_log(self, destination: Path) -> None:
+        """What the server wrote as it started, and since the last copy."""
+        with self.log.open("rb") as log, destination.open("wb") as copy:
+            if self._copied_bytes > self._start_bytes:
+                copy.write(log.read(self._start_bytes) + _LEFT_OUT)
+                log.seek(self._copied_bytes)
+            shutil.copyfileobj(log, copy)
+            self._copied_bytes = log.tell()
+
+    def last_words(self, whose: str = "Its") -> str:
+        return last_words(log_tail(self.log), whose)
 
     def stop(self) -> None:
         for ended in self.end():
             if ended.command == "stop" and ended.status != 0:
                 how = f"exited with status {ended.status}" if ended.status else "took longer than stop_timeout_s"
                 console.say(f"{self._label}: warning: the stop command {how}. See {self.log}")
+
+
+def _signal_of(status: int) -> str | None:
+    number = -status if status < 0 else status - _SHELL_SIGNAL
+    return signal.Signals(number).name if number in set(signal.Signals) else None
+
+
+def _ending(status: int) -> str:
+    if not (name := _signal_of(status)):
+        return f"exited with status {status}"
+    why = ", which the system also sends when memory runs out" if name == "SIGKILL" else ""
+    number = signal.Signals[name].value
+    return f"{'was killed by' if status < 0 else f'exited with status {status}, from'} {name} (signal {number}{why})"
+
+
+def _refuses(address: Address) -> bool:
+    try:
+        socket.create_connection((address.host, address.port), _READY_REQUEST_TIMEOUT_S).close()
+    except OSError as error:
+        return isinstance(error, ConnectionRefusedError)
+    return False
 
 
 def _reported_url(word: str) -> str:

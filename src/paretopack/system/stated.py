@@ -82,3 +82,9 @@ def _are_close(values: list[str]) -> bool:
     with contextlib.suppress(ValueError):
         return min(map(float, values)) >= (1 - _MEASURED_TOLERANCE) * max(map(float, values))
     return False
+
+
+def stated_slots(settings: dict[str, str]) -> int | None:
+    """How many requests the server runs at once. llama.cpp and SGLang say so."""
+    said = (settings.get(name, "") for name in ("total_slots", "max_running_requests"))
+    return next((int(value) for value in said if value.isdecimal() and int(value)), None)

@@ -10,17 +10,26 @@ from msgspec.structs import replace
 from paretopack.base import secrets
 from paretopack.base.errors import InputError
 from paretopack.config import urls
-from paretopack.config.endpoint import Endpoint
+from paretopack.config.endpoint import Endpoint, Server
 from paretopack.config.sut import Sut
 from paretopack.loadgen.apis import api_named
-from paretopack.loadgen.spec import Address, Target
+from paretopack.loadgen.spec import Address, Proxy, Target
 from paretopack.system.routes import meanings
+
+
+def _servers(config: Sut) -> list[Server]:
+    return list(filter(None, [config.server, *config.sweep.servers.values()]))
+
+
+def _with_logins(endpoint: Endpoint) -> list[str]:
+    """The URLs that may hold a secret."""
+    return [*endpoint.url, *filter(None, [endpoint.proxy])]
 
 
 def secret_variables(config: Sut) -> list[str]:
     """The variables that a measurement needs."""
-    texts = [*config.endpoint.url, *config.endpoint.headers.values()]
-    texts += config.server.env.values() if config.server else []
+    texts = [*_with_logins(config.endpoint), *config.endpoint.headers.values(), *config.monitor.metrics]
+    texts += [value for server in _servers(config) for value in server.env.values()]
     if config.engine == "reference":
         texts += map(json.dumps, [config.client.overrides, *(d.options for d in config.benchmark.accuracy)])
     named = [name for text in texts for name in secrets.REFERENCE.findall(text)]
@@ -32,7 +41,8 @@ def known_secrets(config: Sut) -> list[str]:
     names = secret_variables(config)
     # A command's own `$NAME` is often a path or a host, and is a secret where its flag or name says so.
     commands = [config.client.command, *config.system.capture_via]
-    commands += [config.server.start, config.server.ready, config.server.stop] if config.server else []
+    commands += [command for server in _servers(config) for command in (server.start, server.ready, server.stop)]
+    commands += [config.monitor.power, config.monitor.before, config.monitor.after]
     uses = re.findall(r"""([\w-]*)[=\s]*["']?\$\{?(\w+)""", "\n".join(filter(None, commands)))
     names += [name for flag, name in uses if secrets.looks_secret(flag) or secrets.looks_secret(name)]
     values = [os.environ.get(name, "").strip() for name in names]
@@ -41,20 +51,22 @@ def known_secrets(config: Sut) -> list[str]:
 
 def _login_secrets(endpoint: Endpoint) -> list[str]:
     with contextlib.suppress(InputError):
-        return [secrets.basic_credentials(*login) for url in endpoint.url if (login := urls.login(url))]
+        return [secrets.basic_credentials(*login) for url in _with_logins(endpoint) if (login := urls.login(url))]
     return []
 
 
 def endpoint_target(endpoint: Endpoint, port: int | None = None) -> Target:
     addresses = addresses_of(endpoint, [template.replace("{port}", str(port)) for template in endpoint.url])
     key = [secrets.read(endpoint.api_key_env)] if endpoint.api_key_env else []
-    key += [secrets.read(name) for url in endpoint.url for name in secrets.REFERENCE.findall(url)]
+    key += [secrets.read(name) for url in _with_logins(endpoint) for name in secrets.REFERENCE.findall(url)]
     hidden = secrets.spellings(key + _login_secrets(endpoint) + secrets.in_environment())
     return Target(addresses, endpoint.api, ca_file=endpoint.ca_file, secrets=hidden)
 
 
 def addresses_of(endpoint: Endpoint, known: list[str]) -> list[Address]:
     headers = {name: secrets.expand(value) for name, value in endpoint.headers.items()}
+    given = {name.lower() for name in headers}
+    headers |= {name: value for name, value in api_named(endpoint.api).headers.items() if name not in given}
     if endpoint.api_key_env:
         headers |= api_named(endpoint.api).authorize(secrets.read(endpoint.api_key_env))
     for name, value in headers.items():
@@ -65,9 +77,16 @@ def addresses_of(endpoint: Endpoint, known: list[str]) -> list[Address]:
         parts, login = urls.split(url), urls.login(url)
         basic = {"Authorization": f"Basic {secrets.basic_credentials(*login)}"} if login else {}
         server = Address(urls.root(url), parts.host, parts.port, parts.tls, "", headers | basic, urls.query(url))
+        server = replace(server, proxy=_proxy_at(endpoint.proxy) if endpoint.proxy else None)
         first, *others = meanings(server, parts.path, api_named(endpoint.api).route)
         addresses.append(replace(first, others=tuple(others)))
     return addresses
+
+
+def _proxy_at(url: str) -> Proxy:
+    parts, login = urls.split(url), urls.login(url)
+    headers = {"Proxy-Authorization": f"Basic {secrets.basic_credentials(*login)}"} if login else {}
+    return Proxy(urls.root(url), parts.host, parts.port, headers)
 
 
 def make_target(config: Sut, port: int | None = None) -> Target:

@@ -31,21 +31,8 @@ def score_answers(
 
     `templated` gives a prompt's end as the model saw it. With a `version` of None, the scorers are the first ones.
     """
-    records = sorted(
-        (record for batch in evidence for record in batch), key=lambda record: (record.sample, record.index)
-    )
-    if Counter(record.sample for record in records) != dict.fromkeys(range(len(samples.prompts)), dataset.repeats):
-        raise ParetopackError(f"the answers to {dataset.name} are not {dataset.repeats} for each of its questions.")
-    if version:
-        scorer = scorer_named(dataset.scorer)
-        outputs = outputs_of(records, lambda record: templated(samples.prompts[record.sample].text))
-    else:
-        scorer = _version1.scorer_named(dataset.scorer)
-        outputs = [None if record.failure else _version1.without_reasoning(record.text) for record in records]
-    cases = [
-        Case(record.sample, samples.prompts[record.sample].text, output, samples.answers[record.sample])
-        for record, output in zip(records, outputs, strict=True)
-    ]
+    records, cases = cases_of(dataset, samples, evidence, templated, version)
+    scorer = (scorer_named if version else _version1.scorer_named)(dataset.scorer)
     score = Score(
         dataset=dataset.name,
         scorer=dataset.scorer,
@@ -65,12 +52,36 @@ def score_answers(
         return score, []
     score.score, score.metrics = grades.score, grades.metrics
     if version:
-        empty = count_without(cases, (output and output.strip() for output in outputs))
+        empty = count_without(cases, (case.output and case.output.strip() for case in cases))
         score.no_answer = empty if grades.no_answer is None else grades.no_answer
     if grades.score is not None and not grades.metrics and set(grades.marks) <= {0, 1}:
         score.correct = int(sum(grades.marks))
     worst = sorted((n for n, mark in enumerate(grades.marks) if mark < 1), key=grades.marks.__getitem__)[:_EXAMPLES]
     return score, [_in_words(cases[n], records[n]) for n in worst]
+
+
+def cases_of(
+    dataset: AccuracyDataset,
+    samples: Samples,
+    evidence: Iterable[list[Record]],
+    templated: Callable[[str], str],
+    version: int | None = VERSION,
+) -> tuple[list[Record], list[Case]]:
+    """Both in the order of the questions."""
+    records = sorted(
+        (record for batch in evidence for record in batch), key=lambda record: (record.sample, record.index)
+    )
+    if Counter(record.sample for record in records) != dict.fromkeys(range(len(samples.prompts)), dataset.repeats):
+        raise ParetopackError(f"the answers to {dataset.name} are not {dataset.repeats} for each of its questions.")
+    if version:
+        outputs = outputs_of(records, lambda record: templated(samples.prompts[record.sample].text))
+    else:
+        outputs = [None if record.failure else _version1.without_reasoning(record.text) for record in records]
+    cases = [
+        Case(record.sample, samples.prompts[record.sample].text, output, samples.answers[record.sample])
+        for record, output in zip(records, outputs, strict=True)
+    ]
+    return records, cases
 
 
 def _in_words(case: Case, record: Record) -> str:

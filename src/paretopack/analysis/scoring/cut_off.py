@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from paretopack.loadgen.records import Record
 
 _AT_THE_LIMIT = ("length", "max_tokens", "max_output_tokens", "model_length")
-_NO_REASON = ("", "final", "unstated")  # what is recorded for a server that gives none
+_NO_REASON = ("", "final", "unstated", "ended")  # what is recorded for a server that gives none
 
 
 def is_cut_off(record: Record) -> bool:

@@ -27,6 +27,7 @@ class Passes:
     last_issue_s: Values
     succeeded: Values
     draining: int = 0  # how many of the last passes ended mostly under a falling load
+    latency_s: float = 0.0  # the mean. A shorter plateau holds requests that were sent together, and is no window
 
     def __len__(self) -> int:
         return len(self.first_issue_s)
@@ -42,7 +43,8 @@ def detect(passes: Passes, min_duration_s: float) -> SteadyState:
     if not len(passes):
         return SteadyState("partial_dataset", "not found", min_duration_s)
     start = _after_ramp(passes)
-    found = _plateaus(passes, start)
+    shortest_s = min(passes.latency_s, min_duration_s)
+    found = [plateau for plateau in _plateaus(passes, start) if passes.span_s(plateau) >= shortest_s]
     long_enough = [plateau for plateau in found if passes.span_s(plateau) >= min_duration_s]
     window = long_enough[0] if long_enough else max(found, key=passes.span_s, default=None)
     onwards = range(window.start if window else start, max(len(passes) - passes.draining, window.stop if window else 0))

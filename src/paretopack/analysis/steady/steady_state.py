@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,10 +18,12 @@ _MOST_PASSES = 128  # beyond that, several passes over the dataset make one supe
 _METRICS = {f"{name}_p{percentile}": (f"{name}_ns", percentile) for name in ("tpot", "ttft") for percentile in (50, 90)}
 
 
-def steady_state(table: Table, samples: int, load: Load) -> SteadyState:
-    """`samples` is the number of requests in one pass."""
+def steady_state(table: Table, samples: int, load: Load, *, bursts_count: bool = False) -> SteadyState:
+    """`samples` is the number of requests in one pass. In the first release's trees, a burst could be a window."""
     size = samples * max(math.ceil(len(table) // samples / _MOST_PASSES), 1)
     passes = _passes(table, size, load.concurrency)
+    if not bursts_count and (latency := describe(table.values("latency_ns"))):
+        passes = replace(passes, latency_s=latency.avg / 1e9)
     found = plateaus.detect(passes, rules_duration_s(load))
     if found.window and found.window.duration_s:
         _add_figures(found, found.window, table, passes)

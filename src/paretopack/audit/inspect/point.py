@@ -1,5 +1,6 @@
 """One point's folder, or a run folder of the reference client: its figures, and whether the run is valid."""
 
+import contextlib
 import re
 import tempfile
 from pathlib import Path
@@ -7,11 +8,13 @@ from typing import Any
 
 import msgspec
 
-from paretopack.analysis.figures import Rates
+from paretopack.analysis.figures import Rates, SteadyState, Window
 from paretopack.analysis.metrics import analyze
 from paretopack.analysis.steady.steady_state import steady_state
 from paretopack.analysis.table import Table
 from paretopack.analysis.tokens import TokenCounter
+from paretopack.audit.inspect.accuracy import accuracy_contradictions
+from paretopack.audit.inspect.consistency import OF_SUMMARY, Claim
 from paretopack.loadgen.loads import ClosedLoop, Conversations
 from paretopack.report.model import Inspected
 from paretopack.runs.client import documents, scores
@@ -24,6 +27,7 @@ from paretopack.submission.checks.reference import disagreements
 
 _Fields = dict[str, Any]  # of `Inspected`, before they are held to their types
 _KINDS: dict[str | None, str] = {"max_throughput": "offline", "poisson": "rate"}
+_AGENTIC = "agentic_inference"
 
 
 def inspect_point(own: Account, counter: TokenCounter | None) -> Inspected:
@@ -31,7 +35,9 @@ def inspect_point(own: Account, counter: TokenCounter | None) -> Inspected:
     named = re.fullmatch(r"(?:r|point_)(\d+)", folder.name)
     levels = [pattern.target_concurrency, disclosure.concurrency, named and int(named[1])]
     region = disclosure.region and disclosure.region.replace("_throughput", "_concurrency")
+    agentic = _AGENTIC in (pattern.type, disclosure.runtime_settings and disclosure.runtime_settings.load_pattern)
     point: _Fields = {
+        "agentic": agentic,
         "kind": "offline" if disclosure.offline == "dedicated" else _KINDS.get(pattern.type, "concurrency"),
         "concurrency": next(filter(None, levels), None),
         "region": None if region == "submitters_choice" else region,
@@ -43,8 +49,13 @@ def inspect_point(own: Account, counter: TokenCounter | None) -> Inspected:
     }
     problems = point["problems"]
     problems += [finding.message for finding in OF_FOLDER.run(None, own)]
+    steady = _steady_state(disclosure.steady_state)
+    if summary:
+        held = point["concurrency"] if point["kind"] == "concurrency" else None
+        for finding in OF_SUMMARY.run(None, Claim(summary, held, agentic, _max_tokens(own), steady)):
+            point["problems" if finding.severity == "error" else "notes"].append(finding.message)
     if (folder / EVENTS_FILE).is_file():
-        _recompute(point, folder / EVENTS_FILE, summary, counter, agentic=pattern.type == "agentic_inference")
+        _recompute(point, folder / EVENTS_FILE, summary, counter, agentic=agentic)
     else:
         point["notes"].append("With no events.jsonl, the figures are the summary's own.")
     requests = point["requests"]
@@ -53,17 +64,44 @@ def inspect_point(own: Account, counter: TokenCounter | None) -> Inspected:
         problems.append("There are no token counts. --tokenizer makes them from the events.")
     if not requests["issued"] and not problems:
         problems.append("No request was issued.")
+    problems += accuracy_contradictions(folder)
     _add_scores(point, own)
     point = {"total": {name: point[name] for name in Rates.__struct_fields__}} | point | {"valid": not problems}
+    if steady and not point.get("steady_state"):
+        point |= _steady_figures(steady)
     (inspected := documents.convert(msgspec.to_builtins(point), Inspected, f"The point {folder}")).identify()
     return inspected
+
+
+def _max_tokens(own: Account) -> float | None:
+    limit = (own.ran.model_params | (own.ran.performance.generation_config_override or {})).get("max_new_tokens")
+    return limit if isinstance(limit, int | float) and 0 < limit < 2**53 else None
+
+
+def _steady_state(block: Any) -> SteadyState | None:
+    """A tree of paretopack's has its window's figures. Another's may only say that there was a window."""
+    if not isinstance(block, dict) or not isinstance(block.get("status"), str):
+        return None
+    if block["status"] == "windowable" and isinstance(block.get("metrics"), dict) and "ci95" in block:
+        return documents.convert(block, SteadyState, "steady_state in point.yaml")
+    steady = SteadyState(block["status"], str(block.get("verdict") or ""))
+    with contextlib.suppress(msgspec.ValidationError):
+        steady.window = msgspec.convert(block.get("window"), Window)
+    return steady
+
+
+def _steady_figures(steady: SteadyState) -> _Fields:
+    if not steady.metrics:
+        return {"steady_state": SteadyState(steady.status, steady.verdict)}
+    rates = msgspec.structs.asdict(steady.metrics) | {"e2e_avg_interactivity": steady.e2e_avg_interactivity}
+    return {"basis": "steady_state", "steady_state": steady, **rates}
 
 
 def _reported(summary: ResultSummary | None) -> _Fields:
     """The figures as the summary gives them."""
     summary = summary or ResultSummary(0)
     issued, failed, tokens = summary.issued, summary.failed, summary.output_tokens
-    seconds = summary.duration_ns / 1e9 if summary.duration_ns else None
+    seconds = summary.duration_ns / 1e9 if summary.duration_ns and summary.duration_ns > 0 else None
     tpot_ms = (summary.tpot or Statistics()).milliseconds()
     return {
         "failures": {"unknown": failed} if failed else {},
@@ -72,12 +110,12 @@ def _reported(summary: ResultSummary | None) -> _Fields:
         "duration_s": seconds,
         "mean_in_flight": None,
         "system_tps": summary.tps or (tokens / seconds if tokens and seconds else None),
-        "tps_per_user": 1000 / tpot_ms["p90"] if tpot_ms["p90"] else None,
+        "tps_per_user": 1000 / p90 if (p90 := tpot_ms["p90"] or 0) > 0 else None,
         "qps": summary.qps if summary.qps and not failed else seconds and (issued - failed) / seconds,
         "ttft_ms": (summary.ttft or Statistics()).milliseconds(),
         "tpot_ms": tpot_ms,
         "latency_ms": (summary.latency or Statistics()).milliseconds(),
-        "e2e_avg_interactivity": summary.e2e_avg_interactivity,
+        "e2e_avg_interactivity": summary.e2e_avg_interactivity or summary.derived_interactivity,
     }
 
 

@@ -46,7 +46,7 @@ def _signature(verdict: Verdict) -> Signature:
     if failed := verdict.failed:
         return Signature("failed", f"{failed[0][:1].upper()}{failed[0][1:]}.")
     if verdict.trusted:
-        return Signature("verified", f"Signed by {verdict.signer}, a key that was given as trusted.")
+        return Signature("trusted signer", f"Signed by {verdict.signer}, a key that was given as trusted.")
     if verdict.signer:
         return Signature("unknown signer", f"Signed by {verdict.signer}, which was not given as trusted.")
     return _NOT_SIGNED

@@ -21,6 +21,7 @@ from paretopack.submission.details import Details, PointDetails, Spread, warmup_
 from paretopack.submission.findings import Finding
 from paretopack.submission.summary import Summary, SystemSummary
 
+INVALID_RUN = "inspect"  # the rule of such a finding
 _AS_SUBMITTED = "These are the submitter's own files. paretopack cannot tell whether MLCommons accepted them."
 _SERVER = (*PARALLELISM, "disaggregated", "config_summary", "config_summary_notes")
 _LEVELS_ABOVE = 5  # from a point to an older layout's `systems`
@@ -40,15 +41,19 @@ class _Folder:
         return next((value for value in values if value not in (None, "")), None)
 
     @property
+    def notes(self) -> list[str]:
+        nodes = self.system.get("node_types")
+        sources = [self.disclosed, self.system, *(nodes if isinstance(nodes, list) else [])]
+        fields = (field for source in sources if isinstance(source, dict) for field in source.items())
+        return [
+            note for name, value in fields if str(name).endswith("notes") and (note := (_text(value) or "").strip())
+        ]
+
+    @property
     def curve(self) -> tuple[Path, str, str, bool]:
         model = self.said("model_name") or self.own.ran.model_params.get("name") or self.path.absolute().parent.name
         dataset = self.said("dataset", "dataset_name") or self.own.ran.performance.name or "unknown dataset"
-        runtime = self.disclosed.get("runtime_settings")
-        patterns = [
-            self.own.pattern.type,
-            isinstance(runtime, dict) and runtime.get("load_pattern"),
-        ]
-        return self.path.parent, str(model), str(dataset), "agentic_inference" in patterns
+        return self.path.parent, str(model), str(dataset), self.found.agentic
 
 
 def tree_results(points: list[Path]) -> list[Result]:
@@ -60,7 +65,8 @@ def tree_results(points: list[Path]) -> list[Result]:
 def _result(folders: list[_Folder]) -> Result:
     first, points = folders[0], list(map(_point, folders))
     parent, model, dataset, agentic = first.curve
-    simulated = any(folder.found.simulated for folder in folders)
+    notes = tuple(dict.fromkeys(note for folder in folders for note in folder.notes))
+    simulated = any(folder.found.simulated for folder in folders) or any(SIMULATED in note for note in notes)
     own_engine = any("salt_seed" in _mapping(folder.path / documents.CONFIG_FILE) for folder in folders)
     reasons = [SIMULATED] * simulated + ["It was not measured by MLCommons' reference client."] * own_engine
     reasons += ["These are run folders, with no disclosures."] * (not first.disclosed)
@@ -88,7 +94,7 @@ def _result(folders: list[_Folder]) -> Result:
         node_types=documents.convert(nodes, list[dict[str, Any]], f"The node types of {parent}"),
     )
     summary.findings = [
-        Finding("error", problem, "paretopack", "inspect", points=[point.concurrency or 0], point_ids=[point.id])
+        Finding("error", problem, "paretopack", INVALID_RUN, points=[point.concurrency or 0], point_ids=[point.id])
         for point in points
         for problem in point.problems
     ]
@@ -97,13 +103,14 @@ def _result(folders: list[_Folder]) -> Result:
         {name: _text(first.said(key)) for name, key in workload.items()}, points=list(map(_details, folders))
     )
     details.workload["sampling"] = {name: _text(v) for name, v in first.own.ran.model_params.items() if name != "name"}
-    return Result(summary, details, str(parent), Signature("not signed", "This form of result has no signature."))
+    if (tokenizer := Path(details.workload["sampling"].get("tokenizer_name") or "")).is_absolute():
+        details.workload["sampling"]["tokenizer_name"] = tokenizer.name  # a comparison gets passed on
+    signature = Signature("not signed", "This form of result has no signature.")
+    return Result(summary, details, str(parent), signature, notes=notes, tells_if_simulated=False)
 
 
 def _point(folder: _Folder) -> Inspected:
     found = msgspec.to_builtins(folder.found) | {"offline": _text(folder.disclosed.get("offline"))}
-    if (steady := _steady_figures(folder.disclosed.get("steady_state"))) and not found.get("steady_state"):
-        found |= steady
     try:
         power = point_power(folder.path.absolute())
     except Exception:  # the checker's own, on a stranger's file; power is then not known
@@ -112,16 +119,6 @@ def _point(folder: _Folder) -> Inspected:
     if isinstance(share := folder.system.get("tps_utilization"), int | float) and 0 < share <= 1:
         found["tps_utilization"] = share
     return documents.convert(found, Inspected, f"The point {folder.path}")
-
-
-def _steady_figures(block: Any) -> dict[str, Any]:
-    """A tree of paretopack's has its window's figures. Another's may only say that there was a window."""
-    if not isinstance(block, dict) or not isinstance(block.get("status"), str):
-        return {}
-    if block["status"] != "windowable" or not isinstance(block.get("metrics"), dict) or "ci95" not in block:
-        return {"steady_state": {"status": block["status"], "verdict": _text(block.get("verdict")) or ""}}
-    agentic = {"e2e_avg_interactivity": block.get("e2e_avg_interactivity")}
-    return {"basis": "steady_state", "steady_state": block, **agentic, **block["metrics"]}
 
 
 def _details(folder: _Folder) -> PointDetails:

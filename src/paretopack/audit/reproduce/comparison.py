@@ -1,7 +1,11 @@
-"""Claimed against reproduced. Throughput and interactivity have a margin, accuracy is a gate, and latency is shown."""
+"""Claimed against reproduced. Throughput and interactivity have a margin, and latency is shown.
+
+Accuracy must meet its target, and be as high as the claim within what chance allows.
+"""
 
 import functools
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Collection, Iterator
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -14,6 +18,8 @@ from paretopack.submission.summary import PointSummary
 from paretopack.submission.tree import system_desc
 
 MARGIN, SAME_SYSTEM_MARGIN = 0.10, 0.05
+_STANDARD_ERRORS = 2
+_BETTER = "better than claimed"
 
 
 class Row(Struct):
@@ -27,7 +33,10 @@ class Row(Struct):
     note: str = ""
 
 
-def compare_point(claim: PointSummary, measured: MeasuredPoint, margin: float) -> Iterator[Row]:
+def compare_point(
+    claim: PointSummary, measured: MeasuredPoint, margin: float, left_out: Collection[str]
+) -> Iterator[Row]:
+    """`left_out` names the accuracy datasets that were not asked."""
     spec, found = measured.spec, measured.figures.published()
     row, alike = functools.partial(Row, spec.label, claim.concurrency), claim.basis == found.basis
     theirs, ours = (one if alike else replace(one, **asdict(one.total or one)) for one in (claim, found))
@@ -36,7 +45,9 @@ def compare_point(claim: PointSummary, measured: MeasuredPoint, margin: float) -
     for name in gated + ["e2e_avg_interactivity"] * spec.is_agentic:
         change = _change(said := getattr(theirs, name), seen := getattr(ours, name))
         holds = not said if change is None else abs(change) <= margin
-        yield row(name, said, seen, change, holds, "" if alike else "whole runs, since only one has a steady window")
+        notes = [_BETTER] * (change is not None and change > margin)
+        notes += ["whole runs, since only one has a steady window"] * (not alike)
+        yield row(name, said, seen, change, holds, "; ".join(notes))
     for name in ("ttft", "latency") if spec.role is not Role.OFFLINE else ():
         said, seen = (getattr(one, f"{name}_ms")["p90"] for one in (theirs, ours))
         yield row(f"{name}_p90_ms", said, seen, _change(said, seen), None)
@@ -46,7 +57,16 @@ def compare_point(claim: PointSummary, measured: MeasuredPoint, margin: float) -
         yield row("goodput_qps", said, seen, _change(said, seen), None, "SLO {}, and here {}".format(*verdicts))
     scores = {score.dataset: score for score in measured.scores}
     for score in claim.accuracy:
-        yield from _accuracy(row, score, scores.get(score.dataset), margin)
+        if score.dataset in left_out:
+            yield row(f"accuracy on {score.dataset}", score.score, None, None, None, "its grader needs --trust-bundle")
+        else:
+            yield from _accuracy(row, score, scores.get(score.dataset), margin)
+
+
+def only_better(rows: list[Row]) -> bool:
+    """Whether some figures miss the margin, and each of them by being better."""
+    missed = [row for row in rows if row.holds is False]
+    return bool(missed) and all(row.note.startswith(_BETTER) for row in missed)
 
 
 def _accuracy(row: Callable[..., Row], said: Score, score: Score | None, margin: float) -> Iterator[Row]:
@@ -63,8 +83,24 @@ def _accuracy(row: Callable[..., Row], said: Score, score: Score | None, margin:
             )
         else:
             holds, note = None, ""
+        if holds is not False and ours is not None and (beyond := _beyond_chance(theirs, ours, said.samples, margin)):
+            # The submitter chose the target, and may have set it far below the claim.
+            holds, note = holds if ours > theirs else False, beyond
         name = f"{'accuracy' if metric == 'score' else metric} on {said.dataset}"
         yield row(name, theirs, ours, _change(theirs, ours), holds, note)
+
+
+def _beyond_chance(claimed: float, found: float, questions: int, margin: float) -> str | None:
+    """A pooled test of two proportions. No score from 0 to 1 varies more, and asking the same questions varies less."""
+    if not (0 <= claimed <= 1 and 0 <= found <= 1):
+        return None
+    way, mean = "above" if found > claimed else "below", (claimed + found) / 2
+    if questions <= 0:
+        return f"over {margin:.0%} {way} the claim" if abs(found - claimed) > margin * claimed else None
+    allowed = _STANDARD_ERRORS * math.sqrt(2 * mean * (1 - mean) / questions)
+    if abs(found - claimed) <= allowed + 1e-9:
+        return None
+    return f"further {way} the claim than the {allowed * 100:.1f} points that chance allows on {questions:,} questions"
 
 
 def _change(claimed: float | None, reproduced: float | None) -> float | None:

@@ -1,19 +1,36 @@
 """What an auditor asks for, and what a bundle may run."""
 
 import json
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from paretopack.analysis.scoring.grader import grader_files
 from paretopack.audit.verify.opened import TOKENIZER_FOLDER, Opened
+from paretopack.base import placeholders
 from paretopack.base.errors import InputError
-from paretopack.bundle.rerun_config import HARMLESS_OPTIONS, for_auditor, scorer_options, without_variables
+from paretopack.bundle.own_servers import own_servers
+from paretopack.bundle.rerun_config import HARMLESS_OPTIONS, for_auditor, runs_in, scorer_options, without_variables
 from paretopack.config.load import read_typed, refuse
 from paretopack.config.types import merged, plain_numbers
 from paretopack.plan.model import Plan
+from paretopack.plan.spec import PointSpec
+from paretopack.system.settings import server_values
 
-_AUDITORS_BLOCKS = ("endpoint", "server", "system", "client", "submission", "audit", "scorer_options")
+_AUDITORS_BLOCKS = (
+    "endpoint",
+    "server",
+    "system",
+    "client",
+    "submission",
+    "audit",
+    "scorer_options",
+    "budget",
+    "rate_limit",
+    "cost",
+)
 
 
 @dataclass(frozen=True)
@@ -28,11 +45,12 @@ class Wishes:
 
 def bundled_commands(opened: Opened) -> list[tuple[str, str]]:
     """All that `--trust-bundle` lets run, each with what it is."""
-    config, found = opened.plan.config, []
-    for point in opened.plan.results:
-        if point.spec.server:
-            variables = "".join(f"{name}={value} " for name, value in without_variables(point.spec.server.env).items())
-            found.append((f"server.start at {point.spec.label}", variables + point.spec.server.start))
+    config, servers = opened.plan.config, _servers(opened)
+    found: list[tuple[str, str]] = []
+    for spec in (point.spec for point in opened.plan.results):
+        if spec.server:
+            own = servers.get(spec.id)
+            found += _own_commands(opened, spec, own) if own else [_start(spec, spec.server.start, spec.server.env)]
     if config.server:
         found += [
             (f"server.{name}", command) for name in ("ready", "stop") if (command := getattr(config.server, name))
@@ -53,6 +71,28 @@ def bundled_commands(opened: Opened) -> list[tuple[str, str]]:
             }:
                 found.append((f"the options of {dataset.name}'s scorer", json.dumps(options)))
     return found
+
+
+def _servers(opened: Opened) -> dict[str, dict[str, Any]]:
+    return own_servers(opened.plan, opened.runs, f"{opened.folder}/workflow/")
+
+
+def _start(spec: PointSpec, command: str, env: dict[str, str]) -> tuple[str, str]:
+    variables = "".join(f"{name}={value} " for name, value in without_variables(env).items())
+    return f"server.start at {spec.label}", variables + command
+
+
+def _own_commands(opened: Opened, spec: PointSpec, own: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    assert spec.server
+    values = server_values(spec.server.vars, spec.concurrency, "PORT")
+    env = {name: placeholders.fill_setting(value, values) for name, value in own.get("env", {}).items()}
+    yield _start(spec, placeholders.fill_command(own["start"], values), env)
+    for name in ("ready", "stop"):
+        if own.get(name):
+            yield f"server.{name} at {spec.label}", placeholders.fill_command(own[name], values)
+    for name in own["files"]:
+        path = os.path.join(own["workdir"], placeholders.fill_setting(name, values))
+        yield f"a server file at {spec.label}", os.path.relpath(path, opened.folder)
 
 
 def _tokenizer_code(opened: Opened) -> list[str]:
@@ -87,22 +127,45 @@ def auditors_config(opened: Opened, wishes: Wishes, output: Path) -> dict[str, A
         raise InputError("Give your endpoint with --endpoint URL." + how * bool(config.server))
     if config.engine == "reference" and not wishes.trust and (code := _tokenizer_code(opened)):
         raise InputError(f"The reference client would run the code in {code[0]}. Read it, and add --trust-bundle.")
-    if not wishes.trust and (graded := [dataset for dataset in config.benchmark.accuracy if dataset.command]):
-        raise InputError(f"A command grades {graded[0].name}. Read it with --list-commands, and add --trust-bundle.")
-    if lacking := [dataset for dataset, _ in opened.plan.datasets if dataset.is_missing]:
+    ungraded = [dataset.name for dataset in config.benchmark.accuracy if dataset.command and not wishes.trust]
+    if ungraded and not wishes.points:
+        levels = ",".join(str(point.spec.concurrency) for point in opened.plan.points)
+        alone = f" To measure without that dataset, name the points: --points {levels}." * bool(levels)
+        raise InputError(
+            f"A command grades {ungraded[0]}. Read it with --list-commands, and add --trust-bundle.{alone}"
+        )
+    needed = [config.benchmark.performance, *(one for one in config.benchmark.accuracy if one.name not in ungraded)]
+    if lacking := [dataset for dataset in needed if dataset.is_missing]:
         raise InputError(f"The bundle leaves the dataset {lacking[0].name} out. {lacking[0].obtain}")
     if not own_endpoint and any("$" in url for url in config.endpoint.url):
         raise InputError("The bundle's URL names a variable. Give your own `endpoint` and `server` with --with.")
     _check_points(opened.plan, wishes.points)
 
-    data = for_auditor(opened.plan, wishes.points, launches=not own_endpoint, trust=wishes.trust)
+    data = for_auditor(opened.plan, wishes.points, _servers(opened), launches=not own_endpoint, trust=wishes.trust)
+    _leave_out(data, ungraded, opened.plan)
+    if "cost" in additions:  # the two may be of different kinds
+        del data["cost"]
     options = additions.pop("scorer_options", {})
     for block in data["benchmark"]["accuracy"]:
         block["options"] |= options.get(block["name"], {})
+    if "start" in additions.get("server", {}):  # the auditor's own command starts every point
+        for run in [*runs_in(data), *(data["sweep"]["search"] or {}).get("replay", [])]:
+            run["server"] = None
     wished = {"url": wishes.urls, "model": wishes.model, "api_key_env": wishes.api_key_env}
     data["endpoint"] |= {name: value for name, value in wished.items() if value}
     data["submission"]["organization"] = "auditor"
     return dict(merged({"name": f"Reproduction of {config.name}", "output": str(output)} | data, additions))
+
+
+def _leave_out(data: dict[str, Any], names: list[str], plan: Plan) -> None:
+    """Some accuracy datasets, and the targets that count them."""
+    if not names:
+        return
+    benchmark, every = data["benchmark"], [dataset.name for dataset in plan.config.benchmark.accuracy]
+    benchmark["accuracy"] = [block for block in benchmark["accuracy"] if block["name"] not in names]
+    benchmark["targets"] = [one for one in benchmark["targets"] if not set(one["datasets"] or every) & set(names)]
+    for run in [] if benchmark["accuracy"] else data["sweep"]["points"]:
+        run["accuracy"] = None
 
 
 def _additions(path: Path | None) -> dict[str, Any]:

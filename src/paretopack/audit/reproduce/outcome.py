@@ -13,9 +13,10 @@ from paretopack.analysis.point import figures_of, scores_of
 from paretopack.analysis.scoring import targets
 from paretopack.audit.reproduce import comparison
 from paretopack.audit.verify import rescoring
+from paretopack.audit.verify.maker import changed_code
 from paretopack.audit.verify.opened import TOKENIZER_FOLDER, Opened
-from paretopack.audit.verify.recompute import changed_code
 from paretopack.bundle.verdict import Verdict
+from paretopack.config.audit import shown_name
 from paretopack.datasets.prompts import Samples
 from paretopack.datasets.sources import samples_at_hand
 from paretopack.plan.model import Plan
@@ -37,9 +38,11 @@ def outcome(opened: Opened, verdict: Verdict, plan: Plan, derived: Derived, marg
     """`reproduction.json`. It is read from the run store, since a missed target leaves no summary."""
     assert verdict.summary
     ids = [point.spec.id for point in opened.plan.results]
-    claims = dict(zip(ids, verdict.summary.every_point, strict=True))
+    claims = dict(zip(ids, verdict.summary.every_run, strict=True))
     submitted = dict(zip(ids, opened.runs, strict=True))
     samples = [samples_at_hand(dataset) for dataset, _ in plan.datasets]
+    asked = [dataset.name for dataset in plan.config.benchmark.accuracy]
+    left_out = [dataset.name for dataset in opened.plan.config.benchmark.accuracy if dataset.name not in asked]
     rows: list[comparison.Row] = []
     failures, notes, points = [], [], []
     differences: dict[tuple[str, str, str], list[float]] = {}
@@ -59,21 +62,24 @@ def outcome(opened: Opened, verdict: Verdict, plan: Plan, derived: Derived, marg
                 f"The run at {point.spec.label} repeated an earlier try's requests, which a prefix cache may have kept."
             )
         points.append(measured)
-        rows += comparison.compare_point(claims[point.spec.id], measured, margin)
+        rows += comparison.compare_point(claims[point.spec.id], measured, margin, left_out)
         claimed = comparison.traits(opened.plan, MeasuredPoint(point, theirs, measured.figures, []))
         for difference in comparison.differences(claimed, comparison.traits(plan, measured)):
             differences.setdefault(difference, []).append(point.spec.load.level)
     if points:
-        audit_run = plan.store.load(plan.audit.run) if plan.audit and plan.audit.run else None
-        curve = Curve(plan, points, "", [s.prompts if s else [] for s in samples], audit_run)
+        asides = {point.spec.role: plan.store.load(point.run) for point in plan.asides if point.run}
+        curve = Curve(plan, points, "", [s.prompts if s else [] for s in samples], asides)
         failures += map(str, mean_targets(curve))
         failures += [
-            f"On your endpoint, the audit test {r.test} failed: {r.detail}"
+            f"On your endpoint, the audit test {shown_name(r.test)} failed: {r.detail}"
             for r in cheats.audit(curve)
             if r.status == "failed" and r.test not in opened.plan.config.audit.explained
         ]
     if plan.accuracy and not any(point.accuracy for point in plan.results):
         notes.append("None of the chosen points carries accuracy, so that was not checked.")
+    notes += [f"Accuracy on {name} was not checked: its grader runs only with --trust-bundle." for name in left_out]
+    if unstarted := [p.spec.label for p in plan.results if p.spec.server and not submitted[p.spec.id].run.server]:
+        notes.append(f"The bundle records no start command at {', '.join(unstarted)}, so the config's was used.")
     if opened.plan.config.client.overrides != plan.config.client.overrides:
         notes.append("The bundle's client.overrides were not used as they stand. They need --trust-bundle.")
     if changed := changed_code(opened.folder):
@@ -82,6 +88,7 @@ def outcome(opened: Opened, verdict: Verdict, plan: Plan, derived: Derived, marg
     return {
         "format": FORMAT,
         "reproduced": not failures and all(row.holds is not False for row in rows),
+        **({"better": True} if not failures and comparison.only_better(rows) else {}),
         "simulated": verdict.summary.simulated or any(measured.stored.system.simulated for measured in points),
         "name": opened.plan.config.name,
         "bundle_sha256": verdict.sha256,
@@ -93,6 +100,8 @@ def outcome(opened: Opened, verdict: Verdict, plan: Plan, derived: Derived, marg
             {p.spec.concurrency for p in opened.plan.points} - {p.spec.concurrency for p in plan.points}
         ),
         "extra_points": [point.spec.label for point in plan.having(Role.EXTRA, Role.TRIAL)],
+        **({"repeats": [point.spec.label for point in plan.repeats]} if plan.repeats else {}),
+        "accuracy_not_checked": left_out,
         "rows": msgspec.to_builtins(rows),
         "failures": failures,
         "differences": [

@@ -7,8 +7,9 @@ from typing import Any
 from paretopack.base.text import one_line
 
 _TOLERANCE = 1e-9  # sums come out a little differently on another processor
-# Words, which another release may choose differently.
-_PROSE = ("data_source", "initialization_steps", "link_logs", "config_summary_notes", "tokenizer")
+# No release leaves these out, where it has them at all.
+_ESSENTIAL = ("system_tps", "tps_per_user", "qps", "_ms", "p50", "p90", "p99", "total", "output_tokens", "score")
+_ESSENTIAL_NAMES = ("simulated", "status", "requests", "failed", "issued", "concurrency")
 ABSENT = object()
 
 
@@ -16,15 +17,16 @@ def differences(claimed: Any, found: Any, where: str = "") -> Iterator[tuple[str
     """Each place, with both values. A field that only one side has is `ABSENT` on the other."""
     if isinstance(claimed, dict) and isinstance(found, dict):
         for name in {**found, **claimed}:
-            if name not in _PROSE:
-                yield from differences(
-                    claimed.get(name, ABSENT), found.get(name, ABSENT), f"{where}.{name}".lstrip(".")
-                )
+            yield from differences(claimed.get(name, ABSENT), found.get(name, ABSENT), f"{where}.{name}".lstrip("."))
     elif isinstance(claimed, list) and isinstance(found, list) and len(claimed) == len(found):
         for index, (one, other) in enumerate(zip(claimed, found, strict=True)):
             yield from differences(one, other, f"{where}[{index}]")
     elif not _equal(claimed, found):
         yield where, claimed, found
+
+
+def is_essential(where: str) -> bool:
+    return where.endswith(_ESSENTIAL) or where.rpartition(".")[2] in _ESSENTIAL_NAMES
 
 
 def _equal(one: Any, other: Any) -> bool:

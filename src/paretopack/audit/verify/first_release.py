@@ -26,7 +26,7 @@ def with_its_readers(loaded: Loaded, manifest: Manifest) -> Loaded:
 
 
 def _as_it_was_read(dataset: AnyDataset, entry: DatasetEntry) -> AnyDataset:
-    if dataset.is_agentic or not (path := file_at_hand(dataset)) or _gives(dataset, path, entry):
+    if dataset.is_agentic or dataset.is_trace or not (path := file_at_hand(dataset)) or _gives(dataset, path, entry):
         return dataset
     earlier = dataset.model_copy(update={"reader": 1})
     return earlier if _gives(earlier, path, entry) else dataset

@@ -59,7 +59,7 @@ class Opened:
     manifest: Manifest
     plan: Plan
     runs: list[StoredRun]  # one for each of the plan's results
-    audit: StoredRun | None
+    asides: dict[Role, StoredRun]
     samples: list[Samples | None]  # of each dataset; None where it is not at hand
 
 
@@ -80,17 +80,20 @@ def open_bundle(folder: Path, supplied: Supplied) -> Opened:
         for (_, facts), known, entry in zip(plan.datasets, samples, manifest.datasets, strict=True)
     )
     runs = [_run(folder, entry, supplied) for entry in manifest.results]
-    audit = _run(folder, manifest.audit_run, supplied) if manifest.audit_run else None
+    listed_asides = {Role.AUDIT: manifest.audit_run, Role.FINGERPRINT: manifest.fingerprint_run}
+    asides = {role: _run(folder, entry, supplied) for role, entry in listed_asides.items() if entry}
+    if bool(plan.config.fingerprint) != (Role.FINGERPRINT in asides):
+        raise ParetopackError(f"only one of its manifest and its {CONFIG_FILE} has a fingerprint")
     plan = as_bundled(plan, loaded, runs)
     decisions = []
     for point, entry, stored in zip(plan.results, manifest.results, runs, strict=True):
         spec = replace(point.spec, deployment=(entry.inherited and entry.inherited.deployment) or point.spec.deployment)
-        answered = spec.role is Role.OFFLINE and bool(accuracy and stored.run.accuracy)  # an adopted one may not be
+        answered = spec.id == Role.OFFLINE and bool(accuracy and stored.run.accuracy)  # an adopted one may not be
         decisions.append(Decision(spec, point.accuracy or answered, stored.name))
     inherited = {entry.sha256: entry.inherited for entry in manifest.results if entry.inherited}
-    plan = replace(plan, decisions=decisions + plan.having(Role.AUDIT), lineage=manifest.lineage, inherited=inherited)
+    plan = replace(plan, decisions=decisions + plan.asides, lineage=manifest.lineage, inherited=inherited)
     plan = replace(plan, tree_format=manifest.tree_format)
-    return Opened(folder, manifest, replace(plan, performance=performance, accuracy=accuracy), runs, audit, samples)
+    return Opened(folder, manifest, replace(plan, performance=performance, accuracy=accuracy), runs, asides, samples)
 
 
 def _confine(config: Any, manifest: Manifest, supplied: Supplied) -> list[Path]:
@@ -102,7 +105,7 @@ def _confine(config: Any, manifest: Manifest, supplied: Supplied) -> list[Path]:
             block["sha256"] = entry.sha256  # without which a dataset on Hugging Face would be fetched
         if source and not entry.included:
             given += filter(None, [found := supplied.find(entry.sha256, entry.size)])
-            block |= _left_out(source, entry, found)
+            block |= _left_out(source, entry, found) | ({"format": "trace"} if block.get("format") == "trace" else {})
     return given
 
 

@@ -1,7 +1,8 @@
-"""The official benchmarks. Each YAML file here is a `benchmark` block, with three further keys.
+"""The official benchmarks. Each YAML file here is a `benchmark` block, with four further keys.
 
 `api` is the API that it is asked through. `also_official` holds other sampling values that an official run may have.
-`former_sampling` holds what an earlier release sent in addition.
+`former_sampling` holds what an earlier release sent in addition. `published_md5` holds MLCommons' digests of the
+tokenizer's vocabulary file, and of a dataset that has no `sha256`, from the `.md5` lists in mlcommons/r2-infra.
 """
 
 import functools
@@ -83,6 +84,11 @@ def official_link(sha256: str) -> str | None:
     return next((dataset["link"] for dataset in datasets if dataset.get("sha256") == sha256), None)
 
 
+def published_md5(name: str, what: str) -> list[str]:
+    """`what` is "tokenizer", or a dataset's name. Empty where none is known."""
+    return list(_read(name).get("published_md5", {}).get(what, []))
+
+
 def official_api(name: str) -> str:
     return str(_read(name)["api"])
 
@@ -143,7 +149,7 @@ def _dataset(official: dict[str, Any], changes: Any) -> Any:
     dropped = _WHICH_DATA if any(map(changes.get, ("source", "predefined", "synthetic"))) else ()
     # Only a file that cannot be told by its digest keeps the link.
     dropped += ("link",) if dropped and (official.get("sha256") or official.get("predefined")) else ()
-    if any(changes.get(key) for key in _WHICH_PROMPT):
+    if any(changes.get(key) for key in _WHICH_PROMPT) or str(changes.get("format")).lower() == "trace":
         official = {key: value for key, value in official.items() if key not in (*_WHICH_PROMPT, "format")}
         if dropped and not changes.get("tokens"):
             official = {}  # other data altogether, which must not go by the official name

@@ -2,6 +2,8 @@
 api: completions
 tokenizer: deepseek-ai/DeepSeek-R1
 sampling: {max_tokens: 20000, temperature: 0.0, top_p: 1.0}
+published_md5:
+  tokenizer: [17553782e30ae6d87f5702afb7b8c0f0]  # deepseek-r1.md5
 performance:
   name: deepseek_r1_eval
   source: &source https://github.com/mlcommons/endpoints/raw/ea3327530376fef63d706f4105612e17c2c80a8d/examples/07_DeepSeekR1_Example/data/deepseek_r1_eval.parquet

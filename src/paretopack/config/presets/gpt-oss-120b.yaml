@@ -2,6 +2,9 @@ api: completions
 tokenizer: openai/gpt-oss-120b
 sampling: {max_tokens: 10240, temperature: 1.0, top_p: 1.0, top_k: 0, skip_special_tokens: false}
 also_official: {skip_special_tokens: true}  # as in the published runs. The client's examples have false
+published_md5:
+  tokenizer: [50732becd3190df1ba056e6b050345eb]  # gpt-oss-model.md5
+  mlperf_gpt_oss_performance: [e4cd6cef6dd975f3e50c85b3279b358b]  # gpt-oss-data.md5
 performance:
   name: mlperf_gpt_oss_performance
   tokens: input_tokens

@@ -2,6 +2,9 @@
 api: chat
 tokenizer: meta-llama/Llama-3.1-8B-Instruct  # gated: accept the licence on Hugging Face, and export HF_TOKEN
 sampling: {max_tokens: 128, temperature: 0.0, top_p: 1.0}
+published_md5:
+  # llama3-1-8b-instruct.md5, and the lists of its two calibrated copies
+  tokenizer: [3ff6b653d22a2676f3a03bd7b5d7ff88, f97dc2d5d300c4703d55dede68005737]
 performance:
   name: cnn_dailymail
   predefined: cnn_dailymail::llama3_8b

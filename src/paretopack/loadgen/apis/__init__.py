@@ -2,10 +2,11 @@
 
 import importlib
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from paretopack.base import plugins
+from paretopack.loadgen.apis._dialogue import Dialogue
 from paretopack.loadgen.reply import Reply
 from paretopack.loadgen.spec import Address, Prompt, Target
 
@@ -46,7 +47,12 @@ class Api:
     route: str = ""  # for JSON over HTTP
     caller: Callable[[Target, Address], Caller] | None = None  # for any other protocol
     takes: tuple[str, ...] = ()  # the keys of a dataset that it can send, beside `prompt` and `template`
+    dialogue: Dialogue | None = None  # where it takes conversations
+    decides: dict[str, str] = field(default_factory=dict)  # fields of its own, and the key that sets each
+    headers: dict[str, str] = field(default_factory=dict)  # of every request, unless the config has them
     authorize: Callable[[str], dict[str, str]] = lambda key: {"Authorization": f"Bearer {key}"}
+    asks_usage: dict[str, Any] = field(default_factory=dict)  # without these fields, a stream may state no usage
+    asks_logprobs: dict[str, Any] = field(default_factory=dict)  # in a whole reply. Empty where it has none
     models_route: str = "/models"
     models_in: Callable[[dict[str, Any]], Any] = lambda page: page.get("data")  # objects that have an `id`
 

@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from paretopack.loadgen.apis._logprobs import read_logprobs
 from paretopack.loadgen.apis._parts import Part, answer_in, reasoning_in
 from paretopack.loadgen.apis._sse import EventStream
 from paretopack.loadgen.records import ToolCall
-from paretopack.loadgen.reply import UNREADABLE, Reply, WholeReply, error_text
+from paretopack.loadgen.reply import UNREADABLE, Reply, WholeReply, stream_failure
 
 
 class Function(Struct, gc=False):
@@ -40,6 +41,11 @@ class Choice(Struct, gc=False):
 class Usage(Struct, gc=False):
     completion_tokens: Any = None
     prompt_tokens: Any = None
+    total_tokens: Any = None
+    prompt_tokens_details: Any = None
+    completion_tokens_details: Any = None
+    prompt_cache_hit_tokens: Any = None  # DeepSeek's name
+    cache_creation_input_tokens: Any = None  # of gateways to Anthropic's models
 
 
 class Chunk(Struct, gc=False):
@@ -48,6 +54,7 @@ class Chunk(Struct, gc=False):
     error: Any = None
     detail: Any = None
     message: Any = None
+    model: Any = None
 
 
 # These three take what is rare, so that the usual event pays nothing for it.
@@ -65,6 +72,7 @@ class _AnyChunk(Chunk, gc=False):
 
 class _WholeChoice(_AnyChoice, gc=False):
     message: _AnyDelta | None = None
+    logprobs: Any = None
 
 
 class _Whole(_AnyChunk, gc=False):
@@ -74,6 +82,7 @@ class _Whole(_AnyChunk, gc=False):
 _decoder = msgspec.json.Decoder(Chunk)
 _any_decoder = msgspec.json.Decoder(_AnyChunk)
 _DONE = b"data: [DONE]\n\n"
+ASKS_USAGE = {"stream_options": {"include_usage": True}}
 
 
 class _Chunks(Reply):
@@ -84,13 +93,15 @@ class _Chunks(Reply):
         texts: list[str] = []
         thoughts: list[str] = []
         self.events += len(chunks)
+        if not self.model:
+            self.model = next((chunk.model for chunk in chunks if chunk.model), None)
         for chunk in chunks:
             if (usage := chunk.usage) is not None:
                 self._counted = chunk, self.fragments + len(texts), self.server_tokens
-                self.server_tokens, self.server_prompt_tokens = usage.completion_tokens, usage.prompt_tokens
+                self._take_usage(usage)
             choices = chunk.choices
             if chunk.error or (not choices and (chunk.detail or chunk.message)):
-                self.failure = "stream_error", error_text(chunk.error or chunk.detail or chunk.message)
+                self.failure = stream_failure(chunk.error or chunk.detail or chunk.message)
                 self.events -= len(chunks) - 1 - chunks.index(chunk)
                 break
             for choice in choices or ():
@@ -117,6 +128,17 @@ class _Chunks(Reply):
             self.text += "".join(texts)
             if thoughts:
                 self.reasoning += "".join(thoughts)
+
+    def _take_usage(self, usage: Usage) -> None:
+        self.server_tokens, self.server_prompt_tokens = usage.completion_tokens, usage.prompt_tokens
+        self.server_cached_tokens = usage.prompt_cache_hit_tokens
+        if isinstance(usage.prompt_tokens_details, dict):
+            self.server_cached_tokens = usage.prompt_tokens_details.get("cached_tokens", self.server_cached_tokens)
+        if isinstance(usage.completion_tokens_details, dict):
+            self.server_reasoning_tokens = usage.completion_tokens_details.get("reasoning_tokens")
+        else:
+            self.server_reasoning_tokens = None
+        self.add_reasoning_counted_apart(usage.total_tokens, usage.cache_creation_input_tokens)
 
     def _take_calls(self, deltas: list[CallDelta]) -> bool:
         """Merge pieces of tool calls, and say whether they held any output."""
@@ -207,7 +229,7 @@ class Whole(_Chunks, WholeReply):
         self.split_characters = True
         whole = msgspec.convert(json.loads(body.decode("utf-8-sig", errors="surrogateescape")), _Whole)
         for choice in whole.choices or ():
-            choice.delta = choice.message
+            choice.delta, self.logprobs = choice.message, read_logprobs(choice.logprobs)
             for index, call in enumerate((choice.message and choice.message.tool_calls) or ()):
                 call.index = index
         self.take(self._without_parts([whole]))

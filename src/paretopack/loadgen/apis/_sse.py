@@ -4,7 +4,15 @@ import codecs
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from paretopack.loadgen.reply import MAX_RESPONSE_BYTES, TOO_LARGE, UNREADABLE, Failure, Reply, error_text
+from paretopack.loadgen.reply import (
+    MAX_RESPONSE_BYTES,
+    TOO_LARGE,
+    UNREADABLE,
+    Failure,
+    Reply,
+    error_text,
+    stream_failure,
+)
 
 MAX_EVENT_BYTES = 16 << 20
 _KEPT_STRAY_BYTES = 4096
@@ -29,7 +37,7 @@ class EventStream(Reply):
                 self.stray = (self.stray + data)[:_KEPT_STRAY_BYTES]
             elif kind == b"error":
                 self.events += 1
-                self.failure = "stream_error", error_text(data)
+                self.failure = stream_failure(data)
             elif data.strip() and kind != b"ping":
                 try:
                     self.read_event(kind, data)

@@ -1,4 +1,4 @@
-"""One non-blocking HTTP/1.1 connection, plain or TLS."""
+"""One non-blocking HTTP/1.1 connection, plain or TLS, and perhaps through a proxy's tunnel."""
 
 import contextlib
 import errno
@@ -22,6 +22,7 @@ READ_BYTES = 65536
 MAX_HEADER_BYTES = 65536
 _TLS_PIECE_BYTES = 65536  # of a long request, only so much is encrypted ahead
 _FRAMING = re.compile(rb"\n(content-length|transfer-encoding)[ \t]*:", re.IGNORECASE)
+_STATUS_LINE = re.compile(rb"HTTP/1\.[01] +(\d{3}[^\r\n]*)\r?\n")
 
 Read = tuple[bytes, Ancillary, int, Any]
 
@@ -156,6 +157,16 @@ class Connection:
         del self.parser, self.feed, self.recvmsg  # cycles, and the worker runs no collector
 
 
+class ForwardedConnection(Connection):
+    """To a proxy, for one request in plain HTTP. See `proxies.ONE_REQUEST`."""
+
+    __slots__ = ()
+
+    def on_headers_complete(self) -> None:
+        super().on_headers_complete()
+        self.keep_alive = False
+
+
 class TlsConnection(Connection):
     """TLS through memory buffers, so that reads still carry the kernel's timestamps."""
 
@@ -169,7 +180,7 @@ class TlsConnection(Connection):
 
     def establish(self) -> bool:
         self._connected = self._connected or super().establish()
-        if not self._connected:
+        if not self._connected or not self._has_a_way():
             return False
         try:
             data = self.sock.recv(READ_BYTES)
@@ -184,6 +195,9 @@ class TlsConnection(Connection):
             return False
         finally:
             self._send_records()
+        return True
+
+    def _has_a_way(self) -> bool:
         return True
 
     def wants_to_write(self) -> bool:
@@ -220,3 +234,32 @@ class TlsConnection(Connection):
         if not pieces:
             raise BlockingIOError  # part of a record, a session ticket or the closing alert
         return b"".join(pieces), ancillary, flags, peer
+
+
+class TunnelConnection(TlsConnection):
+    """It is connected to a proxy, and is established once TLS has been agreed with the server behind that."""
+
+    __slots__ = ("_answer", "_is_open")
+
+    def start_tunnel(self, request: bytes) -> None:
+        self.unsent, self._answer, self._is_open = request, b"", False
+
+    def _has_a_way(self) -> bool:
+        if self._is_open:
+            return True
+        self.flush()
+        try:
+            data = self.sock.recv(READ_BYTES)
+        except BlockingIOError:
+            return False
+        if not data:
+            raise ConnectionError("the proxy closed the connection in place of opening a tunnel")
+        self._answer += data
+        status = _STATUS_LINE.match(self._answer)
+        if status and not status[1].startswith(b"2"):
+            raise ConnectionError(f"the proxy refused a tunnel with HTTP {status[1][:80].decode(errors='replace')}")
+        if (b"\n" in self._answer and not status) or len(self._answer) > MAX_HEADER_BYTES:
+            raise ConnectionError("the proxy's answer is not HTTP")
+        # Nothing follows the answer, since in TLS the client speaks first.
+        self._is_open = b"\n\r\n" in self._answer or b"\n\n" in self._answer
+        return self._is_open

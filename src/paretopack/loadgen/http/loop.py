@@ -7,9 +7,12 @@ Work is done in order of urgency, so that the worker's own load stays out of the
 3. The middle of a stream is only read. Its events are parsed in bulk, about once a second.
 4. Ended requests are recorded in short slices, when nothing urgent is waiting.
 
+The last two wait a moment for a trace's request that is about to be due.
+
 Slow streams leave the first poller for the `lanes`, which are looked at rather than waited on.
 """
 
+import contextlib
 from collections import deque
 from collections.abc import Callable
 from time import monotonic_ns
@@ -18,7 +21,7 @@ from httptools import HttpParserError, HttpParserUpgrade
 
 from paretopack.loadgen.apis import api_named
 from paretopack.loadgen.exchange import Exchange
-from paretopack.loadgen.http import clock
+from paretopack.loadgen.http import clock, silences
 from paretopack.loadgen.http.clock import ANCILLARY_BYTES
 from paretopack.loadgen.http.connection import MAX_HEADER_BYTES, READ_BYTES, Connection
 from paretopack.loadgen.http.lanes import NAP_S, Lanes
@@ -26,10 +29,12 @@ from paretopack.loadgen.http.poller import wait_exactly
 from paretopack.loadgen.http.pool import CONNECT_TIMEOUT_S, WAITING, Pool
 from paretopack.loadgen.loads import ClosedLoop
 from paretopack.loadgen.messages import Assignment
+from paretopack.loadgen.proxies import cannot_connect
 from paretopack.loadgen.recorder import Recorder
 from paretopack.loadgen.reply import Failure
 from paretopack.loadgen.schedules import schedule_for
 from paretopack.loadgen.spec import Health
+from paretopack.loadgen.terms.gate import UNSENT, Gate
 
 _MS = 1_000_000
 _TICK_NS = 50 * _MS  # how often the coordinator is heard
@@ -51,7 +56,9 @@ class Loop:
         self._target, self._phase = target, phase
         self._pool = Pool(target, stamps=stamps)
         self._schedule = schedule_for(assignment, self.health)
+        self._gate = Gate(assignment, self.health)
         self._clock, self._last_event = clock.Clock(), api_named(target.api).streamed.last_event
+        self._last_from = -api_named(target.api).streamed.last_event_within
         self._slots = assignment.slots
         self._all_free = self._free = self._schedule.most_in_flight
         self._issuing = False
@@ -61,7 +68,7 @@ class Loop:
         self._unswept: list[Connection] = []
         self._sweep_ends_ns = 0
         self._lingering: deque[tuple[int, Connection, Exchange]] = deque()
-        self._vacant_ns = 0
+        self._vacant_ns = self._lingered_ns = 0
         self._woke_ns = self._longest_lag_ns = 0
         self._unwatched_since_ns = 0  # unread bytes may have waited since then
         self._behind = False
@@ -69,7 +76,7 @@ class Loop:
     def open_connections(self) -> None:
         """Connect ahead of the first request. What fails here is left for a request to meet and count."""
         pool, addresses = self._pool, len(self._target.addresses)
-        wanted = -(-self._slots // addresses) * addresses
+        wanted = -(-self._schedule.first_connections // addresses) * addresses
         for start in range(0, wanted, _BATCH):
             try:
                 batch = [pool.open(n % addresses) for n in range(start, min(start + _BATCH, wanted))]
@@ -87,7 +94,7 @@ class Loop:
         """Run the phase. `tick` is called often, and returns true to stop it."""
         recorder, backlog, lanes = self.recorder, self.recorder.backlog, self._lanes
         recorder.epoch_ns = epoch_ns
-        schedule = self._schedule
+        schedule, gate = self._schedule, self._gate
         schedule.start(epoch_ns)
         self._issuing = schedule.open
         self._woke_ns = tick_ns = sweep_ns = monotonic_ns()
@@ -96,19 +103,28 @@ class Loop:
             for _ in range(min(self._free, _BATCH)):
                 if not self._issue():
                     break
+            if gate.waiting:
+                self._release()
             now_ns = monotonic_ns()
+            if schedule.clear_from_ns <= now_ns < schedule.due_ns:
+                pressed = self._poll((schedule.due_ns - now_ns) / 1e9, exact=True)
+                continue
             # Under pressure the sweep yields, but never so long that a stall goes unseen.
             if now_ns >= sweep_ns + (self._sweep_period_ns // 4 if pressed else 0):
                 self._sweep(now_ns)
                 sweep_ns = now_ns + _SWEEP_STEP_NS
             if now_ns >= tick_ns:
                 tick_ns = now_ns + _TICK_NS
+                self._count_vacancy()
+                self._connect_ahead(now_ns)
                 if tick() or recorder.aborted:
                     self._abandon()
                     break
             if backlog and (not pressed or len(backlog) > self._slots):
                 self._record(until_ns=now_ns + _MS // 2)
             due_s = (schedule.due_ns - monotonic_ns()) / 1e9 if self._free and self._issuing else None
+            if gate.waiting:
+                due_s = min((gate.due_ns - monotonic_ns()) / 1e9, 1 if due_s is None else due_s)
             if pressed or lanes.behind or backlog or (self._free == self._all_free and not self._issuing):
                 timeout_s = 0.0
             else:
@@ -117,16 +133,32 @@ class Loop:
                 pressed = self._poll(max(min(due_s, timeout_s), 0.0), exact=due_s > 0)
             else:
                 pressed = self._poll(timeout_s)
-            pressed |= lanes.serve(self._read_streams)
+            if not schedule.clear_from_ns <= monotonic_ns() < schedule.due_ns:
+                pressed |= lanes.serve(self._read_streams)
         while backlog:
             recorder.record_next()
         if self._phase.watch_for_close:
             self._poll(0.2)
         self.health.max_lag_ms = self._longest_lag_ns / 1e6
-        self.health.vacant_s += self._vacant_ns / 1e9 * isinstance(self._phase.load, ClosedLoop)
+        self._count_vacancy()
+        self.health.lingered_s = self._lingered_ns / 1e9
         self.health.in_parts = recorder.in_parts
         self.health.clock_steps = self._clock.steps
         self.health.timestamps = "kernel" if self._clock.stamped else "userspace"
+
+    def _connect_ahead(self, now_ns: int) -> None:
+        """For a burst that is about to leave. What fails here is left for a request to meet and count."""
+        if not (coming := self._schedule.due_by(soon_ns := now_ns + 2 * _TICK_NS)):
+            return
+        self._pool.close_stale(soon_ns)
+        spare = len(self._pool.connections) - (self._all_free - self._free - len(self._gate.waiting))
+        with contextlib.suppress(OSError):
+            for _ in range(min(coming - spare, self._free - spare, _BATCH)):
+                self._pool.open(len(self._pool.connections) % len(self._target.addresses))
+
+    def _count_vacancy(self) -> None:
+        if isinstance(self._phase.load, ClosedLoop):
+            self.health.vacant_s = self._vacant_ns / 1e9
 
     def _record(self, until_ns: int) -> None:
         recorder, backlog = self.recorder, self.recorder.backlog
@@ -138,21 +170,36 @@ class Loop:
     def _issue(self) -> bool:
         if not self._issuing:
             return False
-        pool = self._pool
         exchange = self._schedule.next() if self._schedule.open else None
         if exchange is None:
             self._issuing = self._schedule.open
-            if not self._issuing and not self._phase.watch_for_close:
-                pool.close_idle()  # on a threaded server, each holds a thread that a request may need
+            if not self._needs_connections():
+                self._pool.close_idle()  # on a threaded server, each holds a thread that a request may need
             return False
         if self.recorder.first_issue_ns is None:
             self.recorder.first_issue_ns = exchange.issued_ns
         self._free -= 1
-        if connection := pool.take(exchange.address, exchange.moved_ns):
+        if self._gate.admits(exchange):
+            self._dispatch(exchange)
+        elif self.health.stopped:
+            self._issuing = False
+        return True
+
+    def _needs_connections(self) -> bool:
+        return self._issuing or self._phase.watch_for_close or bool(self._gate.waiting)
+
+    def _dispatch(self, exchange: Exchange) -> None:
+        if connection := self._pool.take(exchange.address, exchange.moved_ns):
             self._send(connection, exchange, exchange.moved_ns)
         else:
             self._connect_for(exchange)
-        return True
+
+    def _release(self) -> None:
+        """Once the gate has shut for good, those in flight may still end, so that the bill is known."""
+        for exchange in self._gate.released():
+            self._dispatch(exchange)
+        if self.health.stopped and self._all_free - self._free == len(self._gate.waiting):
+            self._abandon()
 
     def _connect_for(self, exchange: Exchange) -> None:
         try:
@@ -226,6 +273,8 @@ class Loop:
             return False
         self._pool.watch(connection)
         if connection.established and connection.exchange:
+            self.health.connects += 1
+            self.health.connects_s += (monotonic_ns() - connection.exchange.moved_ns) / 1e9
             self._send(connection, connection.exchange, monotonic_ns())
         elif connection.established:
             self._pool.keep(connection, monotonic_ns())
@@ -288,7 +337,7 @@ class Loop:
                 self._attend(connection, connection.exchange)
 
     def _is_urgent(self, connection: Connection, data: bytes) -> bool:
-        return connection.unattended > _MOST_UNATTENDED_BYTES or data.find(self._last_event, -64) >= 0
+        return connection.unattended > _MOST_UNATTENDED_BYTES or data.find(self._last_event, self._last_from) >= 0
 
     def _attend(self, connection: Connection, exchange: Exchange) -> None:
         """Act on what has been read: time the first fragment, and end the request if it is over."""
@@ -361,12 +410,16 @@ class Loop:
             exchange.unparsed = connection.take_body()
         connection.exchange = None
         reusable = connection.complete and connection.keep_alive and not connection.unsent
-        if reusable and (self._issuing or self._phase.watch_for_close) and self._target.reuse_connections:
+        if connection.status and (connection.status != 200 or self._gate.wants_head):
+            self._gate.hear(connection.status, connection.head, end_ns)
+        if reusable and self._needs_connections() and self._target.reuse_connections:
             if connection.lane != WAITING:
                 pool.move(connection, WAITING)
             pool.keep(connection, end_ns)
         else:
             pool.close(connection)
+        if exchange.end_ns:
+            self._lingered_ns += end_ns - exchange.end_ns
         self._end(exchange, exchange.end_ns or end_ns, failure)
         if refill and self._issue():
             self._vacant_ns += monotonic_ns() - end_ns
@@ -375,6 +428,8 @@ class Loop:
         recorder = self.recorder
         exchange.end_ns, exchange.failure = end_ns, failure
         recorder.backlog.append(exchange)
+        if self._gate.terms:  # the next request may need what this one did not use
+            self._gate.settle(exchange, recorder.record_next())
         self._free += 1
         self._schedule.ended(exchange)
         self._lanes.note_latency(end_ns - exchange.issued_ns)
@@ -403,6 +458,9 @@ class Loop:
 
     def _check_for_stall(self, connection: Connection, exchange: Exchange, now_ns: int) -> None:
         still_ns = now_ns - exchange.moved_ns
+        if exchange.first_ns is not None:
+            heard_ns = min(self._arrival_ns(connection, exchange, monotonic_ns()), exchange.moved_ns)
+            silences.look(connection, exchange, heard_ns, now_ns, self.health)
         if not connection.established and still_ns > min(self._stall_ns, CONNECT_TIMEOUT_S * 1e9):
             self._fail(connection, self._cannot_connect(connection.address, TimeoutError("timed out")))
         elif still_ns > self._stall_ns:
@@ -412,9 +470,11 @@ class Loop:
         self._issuing = False
         for connection in list(self._pool.connections.values()):
             self._fail(connection, ("abandoned", "the run was stopped while this request was in flight"))
+        while self._gate.waiting:
+            self._end(self._gate.waiting.popleft(), monotonic_ns(), UNSENT)
 
     def _cannot_connect(self, address: int, error: OSError) -> Failure:
-        return "connect", f"cannot connect to {self._target.addresses[address].url}: {error}"
+        return "connect", cannot_connect(self._target.addresses[address], error)
 
 
 def _broken(error: Exception) -> Failure:

@@ -4,8 +4,9 @@ import socket
 import ssl
 from typing import Any
 
-from paretopack.loadgen.http.connection import Connection, TlsConnection
+from paretopack.loadgen.http.connection import Connection, ForwardedConnection, TlsConnection, TunnelConnection
 from paretopack.loadgen.http.poller import READ, WRITE, new_poller
+from paretopack.loadgen.proxies import tunnel_request
 from paretopack.loadgen.spec import Address, Target
 
 # Servers close an idle connection after 5 s. Giving it up first avoids the race.
@@ -33,9 +34,14 @@ class Pool:
         if isinstance(peer, OSError):
             raise OSError(*peer.args)
         connection: Connection
-        if self._tls and self._addresses[address].tls:
-            connection = secure = TlsConnection(address, *peer, stamps=self._stamps)
-            secure.start_tls(self._tls, self._addresses[address].host)
+        if self._tls and (where := self._addresses[address]).tls:
+            kind = TunnelConnection if where.proxy else TlsConnection
+            connection = secure = kind(address, *peer, stamps=self._stamps)
+            secure.start_tls(self._tls, where.host)
+            if isinstance(secure, TunnelConnection):
+                secure.start_tunnel(tunnel_request(where))
+        elif self._addresses[address].proxy:
+            connection = ForwardedConnection(address, *peer, stamps=self._stamps)
         else:
             connection = Connection(address, *peer, stamps=self._stamps)
         self.connections[connection.fd] = connection
@@ -80,6 +86,12 @@ class Pool:
         connection.exchange = None
         connection.close()
 
+    def close_stale(self, at_ns: int) -> None:
+        """Those that `take` would refuse by then. The oldest come first."""
+        for idle in self._idle:
+            while idle and at_ns - (oldest := next(iter(idle.values()))).idle_since_ns >= _MAX_IDLE_NS:
+                self.close(oldest)
+
     def close_idle(self) -> None:
         for idle in self._idle:
             for connection in list(idle.values()):
@@ -89,10 +101,10 @@ class Pool:
 def _resolve(address: Address) -> tuple[int, Any] | OSError:
     """Look the host up once, ahead of the load. Of several addresses, take the first that answers."""
     try:
-        found = socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)
+        found = socket.getaddrinfo(*address.first_hop, type=socket.SOCK_STREAM)
         if len(found) == 1:
             return found[0][0], found[0][4]
-        with socket.create_connection((address.host, address.port), CONNECT_TIMEOUT_S) as sock:
+        with socket.create_connection(address.first_hop, CONNECT_TIMEOUT_S) as sock:
             return sock.family, sock.getpeername()
     except OSError as error:
         return error

@@ -23,8 +23,10 @@ from paretopack.loadgen.records import read_batches
 from paretopack.loadgen.requests import read_prompts, with_limit
 from paretopack.loadgen.spec import Phase, Prompt
 from paretopack.measure.instance import Supplies
+from paretopack.measure.monitor import Step
 from paretopack.measure.reference import evidence
-from paretopack.measure.reference.process import DEFAULT_COMMAND, ClientProgress, Launcher, benchmark_arguments
+from paretopack.measure.reference.follower import Follower, Window
+from paretopack.measure.reference.process import DEFAULT_COMMAND, Launcher, benchmark_arguments
 from paretopack.measure.reference.rehearsal import run_on_simulator
 from paretopack.measure.tries import Decoder, Try
 from paretopack.plan import client_settings, passes
@@ -32,7 +34,8 @@ from paretopack.plan.keys import request_body
 from paretopack.plan.model import Plan
 from paretopack.plan.serving import history
 from paretopack.plan.spec import Role
-from paretopack.runs.run import CLIENT_FOLDER, CLIENT_SETTINGS, ReferenceClient, ReferenceRun, Run
+from paretopack.runs.client.events import PERFORMANCE
+from paretopack.runs.run import CLIENT_FOLDER, CLIENT_SETTINGS, PhaseRun, ReferenceClient, ReferenceRun, Run
 from paretopack.system.locality import is_this_machine
 
 CLIENT_MAX_TOKENS = 1024  # what the client asks for where the config does not say
@@ -84,10 +87,12 @@ def measure(current: Try) -> None:
     asked = count * (facts.turns or facts.samples)
     console.say(f"{current.label('reference client')}: {text.count(asked, 'request')} in {count:,} x the dataset.")
 
-    progress = ClientProgress(current.label("measuring"), asked + _questions(plan, order), _patience_s(plan, facts))
+    current.monitors.prepare()
+    follower = _follower(current, order, asked, _patience_s(plan, facts))
     started_at = datetime.now(UTC).isoformat(timespec="seconds")
-    ending = launcher.benchmark(content, file, mode, progress)
-    console.clear_progress()
+    with follower:
+        ending = launcher.benchmark(content, file, mode, follower)
+        console.clear_progress()
     evidence.mask_secrets(current.folder, run.reference, current.instance.target.secrets)
     names = {index: for_client.client_name(plan.config.benchmark.accuracy[index]) for index in order.accuracy}
     evidence.record(current, names, asked, started_at)
@@ -96,6 +101,10 @@ def measure(current: Try) -> None:
     run.reference.fell_short = not short and outcome.duration_s < passes.wanted_duration_s(spec)
     if supplies.should_stop():
         raise Interrupted
+    if window := follower.stopped_in:
+        stopped = next((phase for phase in run.accuracy if phase.name == window.name), run.performance)
+        current.mark_stopped(stopped.outcome)
+        current.go_on_after(stopped)
     if ending.status is None:
         waited = text.duration(_patience_s(plan, facts))
         raise ParetopackError(f"no request ended for {waited}, so the reference client was stopped.")
@@ -155,10 +164,30 @@ def _order(current: Try, launcher: Launcher, samples: int) -> client_settings.Or
     )
 
 
-def _questions(plan: Plan, order: client_settings.Order) -> int:
-    """Those that the client sends itself. SWE-bench's come from a service."""
-    asked = [(plan.config.benchmark.accuracy[index], plan.accuracy[index]) for index in order.accuracy]
-    return sum((facts.samples or 0) * d.repeats for d, facts in asked if d.scorer != "swe_bench_scorer")
+def _follower(current: Try, order: client_settings.Order, asked: int, patience_s: float) -> Follower:
+    replies, tokens, chars = _output_of(current, current.run.pilot or current.run.warmup)
+    tokens_each = tokens / replies if replies and current.run.pilot else None
+    windows = [Window(Step.PERFORMANCE, PERFORMANCE, "measuring", asked, tokens_each=tokens_each)]
+    for index in order.accuracy:
+        dataset = current.plan.config.benchmark.accuracy[index]
+        if dataset.scorer != "swe_bench_scorer":  # its questions come from a service
+            name, samples = for_client.client_name(dataset), saved_facts(current.supplies.datasets[index + 1]).samples
+            questions = (samples or 0) * dataset.repeats
+            windows.append(Window(Step.ACCURACY, name, f"asking {dataset.name}", questions, index, samples or 1))
+    hidden = current.instance.target.secrets
+    return Follower(current.monitors, windows, current.label(), patience_s, hidden, tokens / chars if chars else None)
+
+
+def _output_of(current: Try, phase: PhaseRun | None) -> tuple[int, int, int]:
+    """Replies, tokens and characters."""
+    batches = read_batches(current.folder / phase.file) if phase else ()
+    sizes = [
+        (record.server_tokens or record.events, len(record.text) + len(record.reasoning))
+        for batch in batches
+        for record in batch
+        if not record.failure
+    ]
+    return len(sizes), sum(tokens for tokens, _ in sizes), sum(chars for _, chars in sizes)
 
 
 def _patience_s(plan: Plan, facts: DatasetFacts) -> float:

@@ -3,18 +3,18 @@
 import re
 import shlex
 import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
-from paretopack.base import console, files, placeholders, text, watched
+from paretopack.base import files, placeholders, watched
 from paretopack.base.errors import InputError, Interrupted
 from paretopack.base.watched import run_command
 from paretopack.config.sut import Sut
 from paretopack.measure.reference import installation
+from paretopack.measure.reference.feeds import BAR
 from paretopack.plan import client_settings
 from paretopack.plan.client_settings import Settings
 from paretopack.runs.run import ReferenceClient
@@ -23,7 +23,8 @@ from paretopack.system.target import known_secrets
 DEFAULT_COMMAND = "inference-endpoint"
 _STOP_S = 10.0
 _NOT_FOUND = 127
-_BAR = re.compile(r"\(Streaming: \w+\):.*?(\d+)(?:/\d+|it) \[(?:.*errors=(\d+))?")
+# With a return at its end, each state of the progress bar passes the watcher at once, and not with the next.
+_BAR_SETTINGS = {"TQDM_MININTERVAL": "0.5", "TQDM_MINITERS": "1", "TQDM_BAR_FORMAT": "{l_bar}{bar}{r_bar}\r"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Ending:
     @property
     def last_words(self) -> str:
         """Less the progress bar, and the table of figures that follows even a scorer's crash."""
-        lines = [line for line in watched.log_tail(self.log) if not _BAR.search(line)]
+        lines = [line for line in watched.log_tail(self.log) if not BAR.search(line)]
         errors = [n for n, line in enumerate(lines) if " - ERROR - " in line]
         if self.status and lines and re.match(r"[\w.]+(Error|Exception)\b", lines[-1]):
             return watched.last_words(lines[-1:])
@@ -60,7 +61,7 @@ class Launcher:
         return path.relative_to(self.config.output).as_posix()
 
     def run(self, arguments: list[str], log: Path, stalled: Callable[[Path], bool] = lambda log: False) -> Ending:
-        env = {"TQDM_MININTERVAL": "1", "PYTHONUNBUFFERED": "1", "NO_COLOR": "1"}
+        env = _BAR_SETTINGS | {"PYTHONUNBUFFERED": "1", "NO_COLOR": "1"}
         command, hidden = f"{self.command} {shlex.join(arguments)}", known_secrets(self.config)
 
         def give_up() -> bool:
@@ -110,36 +111,3 @@ class Launcher:
 
 def benchmark_arguments(file: str, mode: str) -> list[str]:
     return ["benchmark", "from-config", "--config", file, "--mode", mode]
-
-
-class ClientProgress:
-    """Follows the client's progress bar. It is all that shows of a run, so it also tells of a stall."""
-
-    def __init__(self, label: str, requests: int, patience_s: float) -> None:
-        self._label, self._requests, self._patience_s = label, requests, patience_s
-        self._started = self._moved = time.monotonic()
-        self._first: tuple[float, int] | None = None
-        self._ended: int | None = None
-        self._failed = 0
-        self.line = console.ProgressLine()
-
-    def __call__(self, log: Path) -> bool:
-        now = time.monotonic()
-        if bar := next(filter(None, map(_BAR.search, reversed(watched.log_tail(log)))), None):
-            if int(bar[1]) != self._ended:
-                self._moved = now
-            self._ended, self._failed = int(bar[1]), int(bar[2] or 0)
-            self._first = self._first or ((now, self._ended) if self._ended else None)
-        self.line.show(f"{self._label}: {self._describe(now)}")
-        return self._ended is not None and self._ended < self._requests and now - self._moved > self._patience_s
-
-    def _describe(self, now: float) -> str:
-        if self._ended is None:
-            return f"the client is starting, {text.duration(now - self._started)}"
-        if self._ended >= self._requests:
-            return f"the client is counting tokens and scoring, {text.duration(now - self._moved)}"
-        said = f"{self._ended:,} of {self._requests:,} ended, {self._failed:,} failed"
-        if not self._first or self._ended <= self._first[1]:
-            return said
-        rate = (self._ended - self._first[1]) / (now - self._first[0])
-        return f"{said}, {rate:,.2f} req/s, {text.duration((self._requests - self._ended) / rate)} left"

@@ -2,27 +2,44 @@
 
 import msgspec
 
+from paretopack.analysis.asked import asked_of
+from paretopack.analysis.billing import billing_of
+from paretopack.analysis.consistency.examine import examine
 from paretopack.analysis.curve import MeasuredPoint
 from paretopack.analysis.point import figures_of
+from paretopack.analysis.prompt_tokens import saved_dataset
 from paretopack.base import console, files, text
+from paretopack.datasets.prompts import SCRIPT_FILE, saved_trace
+from paretopack.loadgen.script import read_index
 from paretopack.pipeline.job import Job
+from paretopack.pipeline.jobs.partial import after_point
 from paretopack.pipeline.jobs.results import load_figures, simulated_mark, stored_run
 from paretopack.plan.spec import Decision
 from paretopack.report.table import figure
 from paretopack.submission.checks.offline import OF_OFFLINE
 from paretopack.submission.checks.point import OF_FIGURES
+from paretopack.submission.checks.records import OF_RECORDS
 from paretopack.submission.checks.replies import OF_REPLIES
+from paretopack.submission.checks.terms import OF_TERMS
 from paretopack.submission.compliance import refuse_errors
 
 
 def analyze_point(job: Job, point: Decision | None = None) -> None:
     paths, point = job.paths, point or job.point
     stored, label = stored_run(job, point), point.spec.label
+    dataset, load = paths.datasets[0], point.spec.load
+    asked = asked_of(job.plan, point.spec, saved_trace(dataset))
     with files.staged(paths.table(point.receipt)) as table:
-        figures = figures_of(job.plan, point.spec, stored, paths.tokenizer, table)
+        figures = figures_of(job.plan, point.spec, stored, paths.tokenizer, table, asked)
+        script = read_index(dataset / SCRIPT_FILE) if point.spec.is_agentic else []
+        figures.consistency = examine(job.plan, point.spec, stored, figures, table, script, asked)
+        figures.billing = billing_of(job.plan, stored, table, paths.tokenizer, lambda: saved_dataset(dataset, load))
     files.write_bytes(paths.figures(point.receipt), msgspec.json.encode(figures))
+    for finding in OF_RECORDS.run(None, figures.consistency):
+        console.say(f"{label}: {finding.severity}: {finding.message} {finding.remedy}")
     if point.run:
         return
+    after_point(job, point)
     shown = figures.published()
     said = [f"{figure(shown.system_tps)} tokens/s"]
     if figures.ttft_ns:
@@ -36,7 +53,8 @@ def analyze_point(job: Job, point: Decision | None = None) -> None:
         f"{', steady window' if shown.basis == 'steady_state' else ''})"
     )
     measured = MeasuredPoint(point, stored, figures, [])
-    for finding in (*OF_FIGURES.run(None, measured), *OF_REPLIES.run(None, measured)):
+    found = [*OF_FIGURES.run(None, measured), *OF_REPLIES.run(None, measured)]
+    for finding in (*found, *OF_TERMS.run(None, job.plan.config, measured)):
         console.say(f"{label}: warning: {finding.message} {finding.remedy or ''}")
 
 

@@ -20,8 +20,7 @@ def package_bundle(job: Job) -> None:
     tables = [paths.table(point.receipt) for point in job.plan.results]
     facts = list(map(saved_facts, paths.datasets))
     images = [files.files_under(folder / IMAGES_FOLDER) for folder in paths.datasets]
-    shown = [paths.summary, paths.details, paths.report]
-    parts = package.Parts(shown, paths.tree, paths.tokenizer, originals, images, facts, tables)
+    parts = package.Parts(paths.build, paths.tree, paths.tokenizer, originals, images, facts, tables)
     manifest = package.package_bundle(load_curve(job), parts, paths.bundle)
     refuse_secrets_in_bundle(job)
     drop_stale_signature(paths)

@@ -9,6 +9,7 @@ from paretopack.analysis.tokens import TokenCounter, counter_for
 from paretopack.base import console, files
 from paretopack.base.errors import Interrupted, ParetopackError
 from paretopack.bundle.signing import keys
+from paretopack.config.benchmark import Counting
 from paretopack.datasets.prompts import PROMPTS_FILE
 from paretopack.loadgen.requests import read_prompts
 from paretopack.measure import locks, machine, probe_requests
@@ -19,6 +20,7 @@ from paretopack.pipeline.jobs.measuring import supplies_for
 from paretopack.pipeline.jobs.screening import refuse_secrets_in_server_files
 from paretopack.plan.model import Plan
 from paretopack.plan.notes import missing_data
+from paretopack.plan.terms import terms_of
 from paretopack.submission.checks.reference import OF_CLIENT
 from paretopack.submission.compliance import refuse_errors
 from paretopack.submission.tree.implementation import refuse_secrets
@@ -83,10 +85,12 @@ def preflight(job: Job) -> None:
 
 
 def _tried_tokenizer(job: Job) -> TokenCounter | None:
+    if job.plan.config.benchmark.tokenizer.counting is Counting.SERVER:
+        return None
     counter = (counter_for if job.plan.config.engine == "reference" else TokenCounter)(job.paths.tokenizer)
     if counter and counter.count(["The capital of France is Paris."]) == [0]:
         raise ParetopackError("benchmark.tokenizer finds no token in a sentence. Use the model's own tokenizer.")
-    if counter and job.plan.config.benchmark.performance.synthetic:
+    if counter and job.plan.config.benchmark.performance.is_generated:
         texts = [prompt.text for prompt in read_prompts(job.paths.datasets[0] / PROMPTS_FILE)[:_GENERATED_PROMPTS]]
         words, tokens = sum(len(one.split()) for one in texts), sum(counter.count(texts))
         if not 0 <= tokens - words <= _SYNTHETIC_TOLERANCE * words + len(texts):  # a first word may split
@@ -100,7 +104,7 @@ def _tried_tokenizer(job: Job) -> TokenCounter | None:
 def _probe_endpoint(plan: Plan, should_stop: Callable[[], bool]) -> Probed:
     """A server that paretopack starts is probed as it comes up, before its warm-up: a start can cost a rack minutes."""
     with locks.for_endpoint(plan.config, should_stop):
-        target = make_target(plan.config, server.free_port())
+        target = msgspec.structs.replace(make_target(plan.config, server.free_port()), terms=terms_of(plan))
         if plan.config.server:
             server.refuse_if_up(target)
             return Probed()

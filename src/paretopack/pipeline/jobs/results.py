@@ -38,8 +38,8 @@ def load_curve(job: Job) -> Curve:
         for point in plan.results
     ]
     prompts = [read_prompts(folder / PROMPTS_FILE) for folder in paths.datasets]
-    audit = as_published(job, stored_run(job, plan.audit)) if plan.audit else None
-    return Curve(plan, points, describe_tokenizer(paths.tokenizer), prompts, audit)
+    asides = {point.spec.role: as_published(job, stored_run(job, point)) for point in plan.asides}
+    return Curve(plan, points, describe_tokenizer(paths.tokenizer), prompts, asides)
 
 
 def _scores(job: Job, point: Decision) -> list[Score]:

@@ -8,7 +8,9 @@ from paretopack.analysis.scoring import targets
 from paretopack.base import console, files
 from paretopack.base.errors import ParetopackError
 from paretopack.datasets.prompts import saved_samples
+from paretopack.pipeline.gates import REMEDY
 from paretopack.pipeline.job import Job
+from paretopack.pipeline.jobs.partial import after_point
 from paretopack.pipeline.jobs.results import simulated_mark, stored_run
 from paretopack.plan.spec import Decision
 
@@ -28,12 +30,16 @@ def score_accuracy(job: Job, point: Decision | None = None) -> None:
         files.write_bytes(paths.not_graded / plan.invocation, b"")
         console.say(f"{point.spec.label}: warning: {said} {again}")
     if missed := [gate for gate in targets.judge(scores, plan.config.benchmark.all_targets) if not gate.passed]:
-        remedy = "\n  The answers are kept. After you fix the server, raise `attempt`, in the point or under `sweep`."
+        files.write_bytes(paths.missed_scores(point.receipt), msgspec.json.encode(scores))
+        after_point(job, point)
+        remedy = f"\n  {REMEDY}"
         gaps = [f"Outputs on {score.dataset}: {score.gaps}." for score in scores if score.no_answer or score.cut_off]
         raise ParetopackError("\n    ".join([*(f"{gate}{mark}." for gate in missed), *gaps, *examples]) + remedy)
     for score in [] if point.run else scores:
         console.say(f"{point.spec.label}: accuracy on {score.dataset}{mark} is {_in_words(score)}.")
     files.write_bytes(job.paths.scores(point.receipt), msgspec.json.encode(scores))
+    if not point.run:
+        after_point(job, point)
 
 
 def _in_words(score: Score) -> str:

@@ -10,6 +10,7 @@ from paretopack.config.types import absolute
 from paretopack.pipeline.job import Job
 from paretopack.plan.config_secrets import scanner_for
 from paretopack.plan.model import Plan
+from paretopack.plan.own_server import server_block
 from paretopack.runs.masked import write_masked
 from paretopack.runs.stored import StoredRun, load_run
 from paretopack.system.target import known_secrets
@@ -23,9 +24,15 @@ def refuse_secrets_in_server_files(plan: Plan) -> None:
     if not plan.config.server:
         return
     used = {digest for p in plan.decisions if p.run and p.spec.server for digest in p.spec.server.files.values()}
-    names = {name for p in plan.to_measure if p.spec.server for name, d in p.spec.server.files.items() if d not in used}
+    paths = {
+        absolute(name, Path(block.workdir))
+        for point in plan.to_measure
+        if point.spec.server and (block := server_block(plan.config, point.spec))
+        for name, digest in point.spec.server.files.items()
+        if digest not in used
+    }
     scanner, findings = scanner_for(plan.config), []
-    for path in (absolute(name, Path(plan.config.server.workdir)) for name in sorted(names)):
+    for path in sorted(paths):
         if path.stat().st_size > _LARGEST_KEPT_FILE or secrets.holds_private_key(content := path.read_bytes()):
             continue
         hidden = [*secrets.literals_in(content.decode(errors="replace")), *known_secrets(plan.config)]

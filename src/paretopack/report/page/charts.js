@@ -51,7 +51,7 @@ function tracesOf(series, colours, scale) {
   const fills = points.map((point) => (curve.dominated.has(point) ? hollow : colour));
   const labelled = scale && (view.curves.length === 1 || view.marked === curve.result);
   return [
-    { mode: "lines", x: corners.map(([x]) => x), y: corners.map(([, y]) => y), line, opacity, hoverinfo: "skip" },
+    { mode: "lines", x: corners.map(([x]) => x), y: corners.map(([, y]) => y), line, opacity },
     {
       mode: labelled ? "markers+text" : "markers",
       x: xs,
@@ -61,7 +61,6 @@ function tracesOf(series, colours, scale) {
       marker: { symbol: symbols, size: view.curves.length > 12 ? 6 : 9, color: fills, line: { color: colour, width: 1.5 } },
       opacity,
       cliponaxis: false,
-      hoverinfo: "none",
     },
   ];
 }
@@ -113,7 +112,7 @@ function figureOf(chart, colours, width) {
   if (byLoad) extras.unshift(...regionBands(colours, Math.min(...xs), Math.max(...xs), width));
   const empty = { text: view.curves.length ? "Not measured, or not known" : "No result", xref: "paper", yref: "paper", showarrow: false };
   const layout = layoutOf(colours, {
-    margin: { l: 56, r: 12, t: 32, b: 44 },
+    margin: { l: highest > 8000 ? 78 : 64, r: 16, t: 32, b: 44, autoexpand: false },
     xaxis: axis(colours, MEASURES[chart.x]().title, byLoad ? logScale(Math.min(...xs), Math.max(...xs), 2, width < 450 ? 5 : 8) : fromZero(Math.max(0, ...xs))),
     yaxis: axis(colours, MEASURES[chart.y]().title, wide ? logScale(lowest, highest) : fromZero(highest)),
     shapes: extras.map((extra) => extra.shape),
@@ -123,7 +122,7 @@ function figureOf(chart, colours, width) {
   return { series, data: series.flatMap((one) => tracesOf(one, colours, scale)), layout };
 }
 
-function showTip(point, box) {
+function showTip({ point, pixel: [x, y] }, plot) {
   const beaten = view.curves.some((curve) => curve.dominated.has(point));
   const marks = [point.region && `${regionName(point.region)} region`, beaten && "dominated", !isValid(point) && "INVALID"];
   const facts = [
@@ -140,38 +139,60 @@ function showTip(point, box) {
   tip.replaceChildren(element("strong", {}, point.result.label), element("div", {}, about), factList(facts.filter(Boolean)));
   Object.assign(tip, { hidden: false });
   tip.style.left = "0";
-  const left = box.right + 12 + tip.offsetWidth < innerWidth ? box.right + 12 : Math.max(box.left - 12 - tip.offsetWidth, 4);
-  const top = box.bottom + tip.offsetHeight < innerHeight ? box.bottom + 4 : box.top - tip.offsetHeight - 4;
+  const box = plot.getBoundingClientRect();
+  const [across, down] = [box.left + x, box.top + y];
+  const left = across + 16 + tip.offsetWidth < innerWidth ? across + 16 : Math.max(across - 16 - tip.offsetWidth, 4);
+  const top = down + 8 + tip.offsetHeight < innerHeight ? down + 8 : down - 8 - tip.offsetHeight;
   Object.assign(tip.style, { left: `${left + scrollX}px`, top: `${top + scrollY}px` });
 }
 
 const hideTip = () => (byId("tip").hidden = true);
 
-// Left and right go along a system's points, up and down from system to system.
-function listen(chart) {
-  const { plot } = chart;
-  const marks = (place) => [...plot.querySelectorAll(".scatterlayer .trace")].filter((trace) => trace.querySelector(".point"))[place];
-  const drawn = () => chart.series.filter((series) => series.points.length);
-  const tipAt = (series, place) =>
-    showTip(series.points[place], marks(drawn().indexOf(series)).querySelectorAll(".point")[place].getBoundingClientRect());
-  const at = ({ points: [hit] }) => [chart.series[hit.curveNumber >> 1], hit.pointNumber];
-  plot.on("plotly_hover", (event) => tipAt(...at(event)));
-  plot.on("plotly_unhover", hideTip);
-  plot.on("plotly_click", (event) => openRun(at(event)[0].points[at(event)[1]]));
+// Each system's marks, with their places in the chart.
+function marksOf({ series, layout }) {
+  const pixelOf = placing(layout);
+  const marks = series.map(({ points, xs, ys }) => points.map((point, place) => ({ point, pixel: pixelOf(xs[place], ys[place]) })));
+  return marks.filter((some) => some.length);
+}
 
+const REACH_PX = 20;
+
+function listenToPointer(chart) {
+  const { plot } = chart;
+  const nearest = ({ clientX, clientY }) => {
+    const { left, top } = plot.getBoundingClientRect();
+    const distance = ({ pixel: [x, y] }) => Math.hypot(left + x - clientX, top + y - clientY);
+    return chart.marks.flat().filter((mark) => distance(mark) < REACH_PX).sort((a, b) => distance(a) - distance(b))[0];
+  };
+  plot.addEventListener("mouseleave", hideTip);
+  plot.addEventListener("mousemove", (event) => {
+    const mark = nearest(event);
+    plot.style.cursor = mark ? "pointer" : "";
+    if (mark) showTip(mark, plot);
+    else hideTip();
+  });
+  plot.addEventListener("click", (event) => {
+    const mark = nearest(event);
+    if (mark) openRun(mark.point);
+  });
+}
+
+// Left and right go along a system's points, up and down from system to system.
+function listenToKeys(chart) {
+  const { plot } = chart;
   let [row, column] = [0, -1];
   const along = chart.x === "concurrency" ? 1 : -1;
   const moves = { ArrowRight: [0, along], ArrowLeft: [0, -along], ArrowDown: [1, 0], ArrowUp: [-1, 0], Enter: [0, 0] };
   plot.addEventListener("blur", hideTip);
   plot.addEventListener("keydown", (event) => {
-    const [move, all] = [moves[event.key], drawn()];
+    const [move, all] = [moves[event.key], chart.marks];
     if (event.key === "Escape") hideTip();
     if (!move || !all.length) return;
     event.preventDefault();
     row = (row + move[0] + all.length) % all.length;
-    column = Math.min(Math.max(column + move[1], 0), all[row].points.length - 1);
-    if (event.key === "Enter") openRun(all[row].points[column]);
-    else tipAt(all[row], column);
+    column = Math.min(Math.max(column + move[1], 0), all[row].length - 1);
+    if (event.key === "Enter") openRun(all[row][column].point);
+    else showTip(all[row][column], plot);
   });
 }
 
@@ -180,11 +201,15 @@ function buildCharts() {
     const label = `${chart.title}. The arrows go from point to point, and Enter opens one.`;
     chart.plot = element("div", { class: "plot", tabindex: 0, role: "application", "aria-label": label });
     chart.caption = element("span");
+    chart.marks = [];
+    listenToPointer(chart);
+    listenToKeys(chart);
     const saving = ["SVG", "PNG"].map((format) =>
       element("button", { "aria-label": `Export ${chart.title} as ${format}`, onclick: () => exportChart(chart, format) }, format),
     );
     byId("charts").append(element("figure", {}, element("figcaption", { class: "heading" }, chart.caption, saving), chart.plot));
   }
+  new ResizeObserver(([{ target }]) => CHARTS[0].width && CHARTS[0].width !== target.clientWidth && showCharts()).observe(CHARTS[0].plot);
 }
 
 let drawing = 0;
@@ -200,11 +225,12 @@ async function showCharts() {
   for (const chart of CHARTS) {
     await new Promise((resolve) => setTimeout(resolve));
     if (turn !== drawing) return;
-    const [made, first] = [figureOf(chart, colours, chart.plot.clientWidth), !chart.series];
-    chart.series = made.series;
+    const { clientWidth: width, clientHeight: height } = chart.plot;
+    const made = figureOf(chart, colours, width);
+    Object.assign(made.layout, { width, height });
+    Object.assign(chart, { width, marks: marksOf(made) });
     chart.caption.textContent = chart.title + mark;
-    await draw(chart.plot, made);
-    if (first) listen(chart);
+    await drawOrSketch(chart.plot, made);
   }
-  byId("charts").setAttribute("aria-busy", "false");
+  if (turn === drawing) byId("charts").setAttribute("aria-busy", "false");
 }

@@ -12,18 +12,24 @@ for (const [place, result] of results.entries()) {
   const peak = Math.max(0, ...official.map((point) => point.system_tps ?? 0));
   result.place = place;
   result.name = result.label;
+  result.kind = result.agentic ? "agentic" : "single-turn";
+  // In the address. A place would name another system once the comparison is made anew.
+  result.key = results.some((other) => other !== result && other.label === result.label) ? `${result.label}, ${result.model}` : result.label;
   result.highest = Math.max(0, ...result.points.filter(isOnCurve).map((point) => point.concurrency));
   result.partial = result.highest > 0 && result.highest < result.max_concurrency;
-  result.price = result.cost?.per_hour ?? null;
+  result.byToken = result.cost?.per_million_output != null;
+  // The peak of a curve that stops short is known only to its submitter, who may have counted just these points too.
+  const peakKnown = official.length > 1 && (!result.partial || official.some((point) => point.kind === "offline"));
+  const peakStated = result.points.every((point) => point.tps_utilization !== 1);
   for (const point of result.points) {
     // Every Offline request waits its turn, so its latencies say nothing.
     const waits = point.kind === "offline";
     Object.assign(point, {
       result,
-      // The peak of a curve that stops short is known only to its submitter.
-      share: (result.partial ? point.tps_utilization : null) ?? ratio(point.system_tps, peak),
+      share: peakKnown ? ratio(point.system_tps, peak) : peakStated ? point.tps_utilization : null,
       failedShare: ratio(point.requests.failed, point.requests.issued) ?? 0,
-      speed: waits ? null : point.interactivity,
+      // A rate limit lightens the load, so the pace of its answers is not that of its concurrency.
+      speed: waits || point.held_back ? null : point.interactivity,
       ttft: waits ? null : (point.ttft_ms.p90 ?? null),
       perAccelerator: ratio(point.system_tps, point.accelerators),
       perKw: ratio(point.system_tps, point.power_kw),
@@ -33,7 +39,8 @@ for (const [place, result] of results.entries()) {
 
 function loadName(point) {
   if (point.kind === "offline") return "Offline";
-  const load = point.rate ? `${point.rate} requests/s` : `Concurrency ${whole(point.concurrency)}`;
+  const steady = point.rate ? `${point.rate} requests/s` : `Concurrency ${whole(point.concurrency)}`;
+  const load = point.trace_speed ? `Speed ${point.trace_speed}` : steady + (point.gap_cv ? `, gap CV ${point.gap_cv}` : "");
   return point.trial ? `${load} (trial)` : load;
 }
 
@@ -55,36 +62,6 @@ function steps(pairs, worse) {
   return corners;
 }
 
-// A figure that was not measured meets no limit.
-function withinLimits(points, { ttft, speed, failed }) {
-  return points.filter(
-    (point) =>
-      (ttft == null || (point.ttft != null && point.ttft <= ttft)) &&
-      (speed == null || (point.speed != null && point.speed >= speed)) &&
-      (failed == null || 100 * point.requests.failed <= failed * point.requests.issued),
-  );
-}
-
-// Where a curve flattens, noise decides the highest throughput. So users are counted at the highest concurrency.
-function bestPoints(points) {
-  const first = (order) => [...points].sort(order)[0] ?? null;
-  return {
-    point: first((a, b) => b.system_tps - a.system_tps || b.concurrency - a.concurrency),
-    fullest: first((a, b) => b.concurrency - a.concurrency),
-  };
-}
-
-function costs({ point, fullest }, price, users) {
-  const systems = users ? Math.ceil(users / fullest.concurrency) : null;
-  const priced = (value) => (price == null || value == null ? null : price * value);
-  return {
-    systems,
-    perMillion: priced(1e6 / (point.system_tps * 3600)),
-    perUserHour: priced(1 / fullest.concurrency),
-    perHour: priced(systems),
-  };
-}
-
 // What is shown: one curve for each result that passes the filters, with its points within the range.
 const view = { curves: [], marked: null, per: "system", from: 0, to: Infinity };
 
@@ -101,3 +78,5 @@ function unlike() {
   const kinds = ["model", "dataset"].filter((kind) => new Set(view.curves.map(({ result }) => result[kind])).size > 1);
   return kinds.length ? `These results are for different ${kinds.join("s and ")}s, so their figures may not compare.` : "";
 }
+
+const labelsInWords = (some) => some.slice(0, 5).map((result) => result.label).join(", ") + (some.length > 5 ? " and more" : "");

@@ -1,48 +1,7 @@
-// The filters, and what they redraw.
-
-const ALL = "";
-const FILTERS = {
-  accelerator: (result) => result.accelerators,
-  software: (result) => [result.software],
-  division: (result) => [result.division],
-};
-
-// The commonest first. The choice stays where it is still offered.
-function offer(id, values, all) {
-  const [select, counts] = [byId(id), new Map()];
-  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
-  const names = [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a));
-  const chosen = select.options.length ? select.value : null;
-  const options = names.map((name) => new Option(name, name));
-  if (all && (names.length > 1 || all.first)) options[all.first ? "unshift" : "push"](new Option(all.text, ALL));
-  select.replaceChildren(...options);
-  if (options.some((option) => option.value === chosen)) select.value = chosen;
-  select.parentElement.hidden = results.length === 1;
-  return select.value;
-}
-
-function chosenResults() {
-  // Providers give one model different names.
-  const model = offer("model", results.map((result) => result.model), { text: "All, though they differ" });
-  let chosen = results.filter((result) => model === ALL || result.model === model);
-  for (const [look, result] of chosen.entries()) {
-    Object.assign(result, { look, label: model === ALL ? `${result.name}, ${result.model}` : result.name });
-  }
-  // Agentic and single-turn interactivity are different measures, which no chart can share.
-  const mixable = new Set(chosen.map((result) => result.agentic)).size === 1;
-  const dataset = offer("dataset", chosen.map((result) => result.dataset), mixable && { text: "All, though they differ" });
-  chosen = chosen.filter((result) => dataset === ALL || result.dataset === dataset);
-  const comparable = chosen;
-  for (const [id, of] of Object.entries(FILTERS)) {
-    const wanted = offer(id, comparable.flatMap(of), { text: "All", first: true });
-    chosen = chosen.filter((result) => wanted === ALL || of(result).includes(wanted));
-  }
-  return { chosen, others: results.length - comparable.length };
-}
+// The whole page, drawn from its address.
 
 function notices(others) {
   const shown = view.curves.map((curve) => curve.result);
-  const names = (some) => some.slice(0, 5).map((result) => result.label).join(", ") + (some.length > 5 ? " and more" : "");
   const lengths = shown.map(({ points: [point] }) => point && ratio(point.output_tokens, point.requests.issued - point.requests.failed)).filter(Boolean);
   const lacking = shown.filter((result) => result.points.every((point) => THROUGHPUTS[view.per].of(point) == null));
   const failing = view.curves.filter((curve) => curve.listed.some((point) => point.failedShare)).map((curve) => curve.result);
@@ -50,23 +9,24 @@ function notices(others) {
   const stop = ({ label, highest, max_concurrency: most }) => `${label} at ${whole(highest)} of ${whole(most)}`;
   const invalid = view.curves.some((curve) => !curve.points.every(isValid));
   return [
-    shown.some(isAltered) && `The signature or a digest of ${names(shown.filter(isAltered))} failed: these may not be the signer's figures.`,
+    shown.some(isAltered) && `The signature or a digest of ${labelsInWords(shown.filter(isAltered))} failed: these may not be the signer's figures.`,
     unlike(),
-    failing.length && `Requests failed on ${names(failing)}. The figures are of those that succeeded.`,
-    partial.length && `The points stop short of the highest concurrency, so the peak may be higher: ${partial.slice(0, 5).map(stop).join("; ")}.`,
+    failing.length && `Requests failed on ${labelsInWords(failing)}. The figures are of those that succeeded.`,
+    partial.length && `The points stop short of the highest concurrency, so the peak may be higher than any shown: ${partial.slice(0, 5).map(stop).join("; ")}.`,
     Math.max(...lengths) > 1.5 * Math.min(...lengths) &&
       `The answers' mean length ranges from ${whole(Math.min(...lengths))} to ${whole(Math.max(...lengths))} tokens, so the work differs.`,
-    others && `${counted(others, "result")} for another model or dataset ${others === 1 ? "is" : "are"} not shown.`,
-    view.per !== "system" && lacking.length && `The ${view.per === "kw" ? "power" : "count of accelerators"} of ${names(lacking)} is not known.`,
+    others && `${counted(others, "result")} for another model or dataset ${others === 1 ? "is" : "are"} not shown. The overview above lists all.`,
+    view.per !== "system" && lacking.length && `The ${view.per === "kw" ? "power" : "count of accelerators"} of ${labelsInWords(lacking)} is not known.`,
     invalid && "An × is an invalid run, which no line joins and no answer below uses.",
     !view.curves.some((curve) => curve.listed.length) && "No point passes these filters.",
-  ].filter(Boolean);
+  ];
 }
 
 function showLegend() {
   const colours = theme();
   const mark = (result) => {
     view.marked = view.marked === result ? null : result;
+    keep({ marked: view.marked?.key });
     showLegend();
     byId("legend").querySelector(`[data-place="${result.place}"]`).focus();
     showCharts();
@@ -81,31 +41,56 @@ function showLegend() {
 
 function show() {
   const { chosen, others } = chosenResults();
-  Object.assign(view, { per: byId("per").value, from: typed(byId("from")) || 0, to: typed(byId("to")) || Infinity });
+  const [from, to] = ["from", "to"].map((id) => typed(byId(id), "count"));
+  Object.assign(view, { per: byId("per").value, from: from.value ?? 0, to: to.value ?? Infinity });
   view.curves = chosen.map(curveOf);
-  if (!chosen.includes(view.marked)) view.marked = null;
+  view.marked = chosen.find((result) => result.key === kept.get("marked")) ?? null;
   const levels = chosen.flatMap((result) => result.points.filter(isOnCurve).map((point) => point.concurrency));
   byId("from").placeholder = levels.length ? Math.min(...levels) : "";
   byId("to").placeholder = levels.length ? Math.max(...levels) : "";
-  const said = notices(others);
-  Object.assign(byId("notice"), { hidden: !said.length, className: chosen.some(isAltered) ? "status bad" : "status" });
-  byId("notice").replaceChildren(...said.map((line) => element("div", {}, line)));
+  const fault = from.fault || to.fault;
+  say(byId("notice"), [fault && `An end of the range of concurrency is ignored. ${fault}`, ...notices(others)]);
+  byId("notice").classList.toggle("bad", chosen.some(isAltered));
+  markOverview(chosen);
   showLegend();
   showNeeds();
   showTable();
+  showTraffic();
   showFindings();
   showCharts();
 }
 
+const controlsIn = (id) => [...byId(id).querySelectorAll("select, input")];
+
+function showAddress() {
+  [...controlsIn("filters"), ...controlsIn("limits")].forEach(restore);
+  show();
+}
+
 buildCharts();
-for (const control of byId("filters").querySelectorAll("select, input")) {
-  control.addEventListener(control.tagName === "SELECT" ? "change" : "input", () => {
-    if (control.id === "model") byId("dataset").replaceChildren(); // or "All" would carry over unasked
-    show();
+buildOverview(show);
+byId("model").addEventListener("change", () => keep({ kind: null, dataset: null })); // or "All" would carry over unasked
+for (const control of controlsIn("filters")) onEdit(control, show);
+for (const control of controlsIn("limits")) onEdit(control, showNeeds);
+byId("csv").addEventListener("click", exportPoints);
+byId("costs-csv").addEventListener("click", exportCosts);
+byId("more").addEventListener("click", () => {
+  keep({ rows: "all" });
+  showTable();
+});
+// Following such a link would replace the view in the address.
+for (const link of document.querySelectorAll('a[href="#findings"]')) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    byId("findings").scrollIntoView();
   });
 }
-for (const name of NEEDS) byId(`need-${name}`).addEventListener("input", showNeeds);
-byId("csv").addEventListener("click", exportTable);
-byId("more").addEventListener("click", () => showTable(Infinity));
-for (const query of ["(prefers-color-scheme: dark)", "(max-width: 50rem)"]) matchMedia(query).addEventListener("change", show);
-show();
+byId("run").addEventListener("close", () => kept.has("run") && !byId("run").open && undo({ run: null }));
+onNewAddress((changed) => {
+  // A redraw would take the focus from the link that opened the run.
+  if (changed.some((name) => name !== "run")) showAddress();
+  followRun();
+});
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", show);
+showAddress();
+followRun();

@@ -1,71 +1,141 @@
-// "What do I need?": each system's best measured point within the reader's limits, and what it costs.
+// "What do I need?": the reader's limits and prices, and the table of answers.
 
-const NEEDS = ["ttft", "speed", "failed", "users"];
+const LIMITS = { ttft: "amount", speed: "amount", accuracy: "percent", failed: "percent", users: "count" };
 
-// Null for an empty field, and NaN for one that holds no number that it allows.
-const typed = (input) => (!input.validity.valid ? NaN : input.value === "" ? null : input.valueAsNumber);
+// What the table shows, for its export.
+const needs = { limits: {}, answers: [] };
 
 function money(value, result) {
   if (value == null) return "–";
   return `${value < 1 ? value.toPrecision(3) : FORMATS[value < 1000 ? 2 : 0].format(value)} ${result.cost?.currency ?? ""}`.trim();
 }
 
-function candidates({ result, points }, limits) {
-  const usable = points.filter((point) => isValid(point) && point.system_tps > 0);
-  if (isAltered(result)) return { none: "signature failed", within: [] };
-  if (!usable.length) return { none: points.length ? "no valid point" : "no point in the range", within: [] };
-  const failing = withinLimits(usable, { ...limits, failed: null }).length;
-  return { none: failing ? "too many requests failed" : "none meets them", within: withinLimits(usable, limits) };
+function tokenPrices({ per_million_input: input, per_million_cached_input: cached, per_million_output: output }) {
+  return `by the million tokens: ${input} in, ${cached == null ? "" : `${cached} cached, `}${output} out,`;
 }
 
-function needRow(curve, limits, users) {
-  const [{ result }, { none, within }] = [curve, candidates(curve, limits)];
-  const row = { result, none, ...bestPoints(within), cells: {} };
-  const shown = ["perMillion", "perUserHour", "perHour"];
-  for (const name of shown) row.cells[name] = element("span");
-  const showCosts = () => {
-    const found = row.point ? costs(row, result.price, users) : {};
-    for (const name of shown) row.cells[name].textContent = money(found[name], result);
-    row.systems = found.systems;
+function rentOrPay(rented, api) {
+  const [system, other] = [rented.result, api.result];
+  if (rented.price == null) return `Type the price of ${system.label} to see when it beats ${other.label}.`;
+  if (!isSameCurrency(rented, api)) return `${system.label} and ${other.label} are priced in different currencies.`;
+  const even = breakEven(rented, api);
+  if (!even) return `${other.label} has no known cost above nothing, so renting ${system.label} cannot be set against it.`;
+  if (even.share > 1) return `Renting ${system.label} never beats ${other.label}: busy all the time, it costs ${figure(even.share)} times as much.`;
+  const daily = even.millionsPerDay.toLocaleString("en-US", { maximumSignificantDigits: 3 });
+  return `Renting ${system.label} beats ${other.label} once it is busy for more than ${percent(even.share)} of the time: ${daily} million output tokens a day.`;
+}
+
+function showBreakEven() {
+  const api = cheapestApi(needs.answers);
+  const rented = api ? needs.answers.filter(({ result, point }) => point && !result.byToken) : [];
+  byId("break-even").replaceChildren(...rented.map((answer) => element("p", {}, rentOrPay(answer, api))));
+}
+
+// Only the limits that can matter for these results are offered. One that came with the address stays in view.
+function readLimits() {
+  const shown = view.curves.map((curve) => curve.result);
+  const points = shown.flatMap((result) => result.points);
+  const names = new Set(points.flatMap((point) => Object.keys(point.percents)));
+  const limits = { own: byId("need-own").value === "met", on: offer("need-on", names, { all: "each dataset", usual: ALL }) };
+  byId("need-own").parentElement.hidden = !shown.some((result) => result.slo) && !points.some((point) => point.misses_target);
+  byId("need-accuracy").parentElement.hidden = !names.size && !kept.has("need-accuracy");
+  byId("need-on").parentElement.hidden = names.size < 2;
+  const faults = [];
+  for (const [name, kind] of Object.entries(LIMITS)) {
+    const input = byId(`need-${name}`);
+    const { value, fault } = typed(input, kind);
+    limits[name] = value;
+    if (fault) faults.push(`${labelOf(input)}: ${fault}`);
+  }
+  return { limits, faults };
+}
+
+function caveats({ answers, limits }) {
+  const [shown, worse] = [answers.map((answer) => answer.result), lessAccurate(answers)];
+  const slos = new Set(shown.map((result) => result.slo));
+  const gap = ({ result, name, score, best }) => `${result.label} scores ${figure(score)}% on ${name}, and ${best.result.label} ${figure(best.score)}%`;
+  return [
+    worse.length && `Accuracy differs: ${worse.slice(0, 3).map(gap).join("; ")}${worse.length > 3 ? "; and more" : ""}. The order below ignores that.`,
+    limits.own && slos.size > 1 && "These systems do not share one SLO, so they are not held to the same. For that, ignore the SLOs and type your own limits.",
+  ];
+}
+
+// Typing a price changes only the costs, so that its field keeps the focus.
+function costCells(answer) {
+  const { result } = answer;
+  const cells = { perMillion: element("span"), perUserHour: element("span"), perHour: element("span") };
+  const name = `price.${result.key}`;
+  const value = kept.get(name) ?? result.cost?.per_hour ?? "";
+  const input = element("input", { "aria-label": `Price per hour of ${result.label}`, inputmode: "decimal", autocomplete: "off", value });
+  const fault = element("div", { class: "fault", role: "status" });
+  const update = () => {
+    ({ value: answer.price, fault: fault.textContent } = result.byToken ? { fault: "" } : typed(input, "price"));
+    const found = costs(answer, needs.limits.users);
+    for (const [cost, cell] of Object.entries(cells)) cell.textContent = money(found[cost], result);
   };
-  const oninput = ({ target }) => {
-    result.price = typed(target) || null;
-    showCosts();
-  };
-  const about = { "aria-label": `Price per hour of ${result.label}`, value: result.price ?? "", oninput };
-  row.price = element("input", { type: "number", min: 0, step: "any", inputmode: "decimal", ...about });
-  showCosts();
-  return row;
+  input.addEventListener("input", () => {
+    keep({ [name]: input.value });
+    update();
+    showBreakEven();
+  });
+  update();
+  return { ...cells, price: [result.byToken ? tokenPrices(result.cost) : input, result.cost && ` ${result.cost.currency}`, fault] };
+}
+
+const LONGEST_SCORES = 32;
+
+// A long list would push the other columns out of view, so it is folded under its range.
+function scoresCell(text, scores) {
+  const known = scores.filter((score) => score != null);
+  if (text.length <= LONGEST_SCORES || known.length < 2) return text;
+  const range = new Set([Math.min(...known), Math.max(...known)].map((score) => `${figure(score)}%`));
+  return folded(`${[...range].join(" to ")} in ${known.length} scores`, () => text);
+}
+
+// `brief` may shorten the list of scores.
+function accuracyInWords(point, brief = (text) => text) {
+  const { scores, missed, borrowed } = accuracyOf(point);
+  const named = byId("need-on").length > 2;
+  const each = [...scores].map(([name, score]) => (named ? `${name}: ` : "") + (score == null ? "not graded" : `${figure(score)}%`));
+  return [brief(each.join("; ") || "not measured", [...scores.values()]), borrowed ? " (lowest of other points)" : "", missed ? ", MISSES its target" : ""];
+}
+
+const sloInWords = ({ result, point }) => (!result.slo ? "none set" : !point?.goodput ? "–" : point.goodput.met ? "met" : "MISSED");
+
+function needColumns({ answers, limits: { users } }) {
+  const [colours, some] = [theme(), (of) => answers.some(of)];
+  const measured = (title, of) => ({ title, cell: ({ point }) => figure(point && of(point)) });
+  const known = ({ title, of }) => some(({ point }) => point && of(point) != null) && measured(title, of);
+  const forUsers = `for ${users ? counted(users, "user") : "your users"}`;
+  const columns = [
+    { title: "System", style: "left wraps", cell: ({ result }) => [legendKey(result, colours), result.label] },
+    { title: "Concurrency", cell: ({ point, none }) => (point ? [runLink(point, whole(point.concurrency)), point.held_back ? " (held back)" : ""] : none) },
+    measured("Tokens/s", (point) => point.system_tps),
+    measured(speedName(answers[0]?.result.agentic), (point) => point.speed),
+    measured("TTFT P90 (ms)", (point) => point.ttft),
+    some(({ result }) => result.slo) && { title: "SLO", cell: sloInWords },
+    byId("need-on").length > 1 && { title: "Accuracy", style: "narrow", cell: ({ point }) => (point ? accuracyInWords(point, scoresCell) : "–") },
+    some(({ point }) => point?.failedShare) && { title: "Failed", cell: ({ point }) => percent(point?.failedShare) },
+    known(THROUGHPUTS.accelerator),
+    known(THROUGHPUTS.kw),
+    some(({ point, fullest }) => point !== fullest) && { title: "Most users on one", cell: ({ fullest }) => (fullest ? runLink(fullest, whole(fullest.concurrency)) : "–") },
+    { title: `Systems ${forUsers}`, cell: (answer) => whole(costs(answer, users).systems) },
+    { title: some(({ result }) => result.byToken) ? "Price of one per hour, or of tokens" : "Price of one per hour", style: "narrow", cell: ({ cells }) => cells.price },
+    { title: "Cost per million tokens", cell: ({ cells }) => cells.perMillion },
+    { title: "Cost per user-hour", cell: ({ cells }) => cells.perUserHour },
+    { title: `Cost per hour ${forUsers}`, cell: ({ cells }) => cells.perHour },
+  ];
+  return columns.filter(Boolean);
 }
 
 function showNeeds() {
-  const [ttft, speed, failed, users] = NEEDS.map((name) => typed(byId(`need-${name}`)));
-  if ([ttft, speed, failed, users].some(Number.isNaN)) {
-    byId("needs").replaceChildren(element("p", { class: "status" }, "Give limits of 0 or more, and a whole number of users."));
-    return;
-  }
-  const rows = view.curves.map((curve) => needRow(curve, { ttft, speed, failed }, users));
-  rows.sort((a, b) => (b.point?.system_tps ?? -1) - (a.point?.system_tps ?? -1));
-  const measured = (title, of) => ({ title, cell: ({ point }) => figure(point && of(point)) });
-  const known = (title, of) => rows.some(({ point }) => point && of(point) != null) && measured(title, of);
-  const forUsers = `for ${users ? counted(users, "user") : "your users"}`;
-  const failures = rows.some(({ point }) => point?.failedShare);
-  const fuller = rows.some(({ point, fullest }) => point !== fullest);
-  const columns = [
-    { title: "System", style: "left wraps", cell: ({ result }) => [legendKey(result, theme()), result.label] },
-    { title: "Concurrency", cell: ({ point, none }) => (point ? runLink(point, whole(point.concurrency)) : none) },
-    measured("Tokens/s", (point) => point.system_tps),
-    measured(speedName(view.curves[0]?.result.agentic), (point) => point.speed),
-    measured("TTFT P90 (ms)", (point) => point.ttft),
-    failures && { title: "Failed", cell: ({ point }) => percent(point?.failedShare) },
-    known(THROUGHPUTS.accelerator.title, THROUGHPUTS.accelerator.of),
-    known(THROUGHPUTS.kw.title, THROUGHPUTS.kw.of),
-    fuller && { title: "Most users on one", cell: ({ fullest }) => (fullest ? runLink(fullest, whole(fullest.concurrency)) : "–") },
-    { title: `Systems ${forUsers}`, cell: (row) => whole(row.systems) },
-    { title: "Price of one per hour", cell: (row) => [row.price, row.result.cost && ` ${row.result.cost.currency}`] },
-    { title: "Cost per million tokens", cell: (row) => row.cells.perMillion },
-    { title: "Cost per user-hour", cell: (row) => row.cells.perUserHour },
-    { title: `Cost per hour ${forUsers}`, cell: (row) => row.cells.perHour },
-  ];
-  byId("needs").replaceChildren(grid(columns.filter(Boolean), rows));
+  const { limits, faults } = readLimits();
+  const answers = faults.length ? [] : view.curves.map((curve) => answerOf(curve, limits));
+  answers.sort((a, b) => (b.point?.system_tps ?? -1) - (a.point?.system_tps ?? -1));
+  Object.assign(needs, { limits, answers });
+  for (const answer of answers) answer.cells = costCells(answer);
+  say(byId("caveats"), [...faults, ...caveats(needs)]);
+  byId("needs").replaceChildren(...(answers.length ? [grid(needColumns(needs), answers)] : []));
+  byId("costs-csv").disabled = !answers.length;
+  showBreakEven();
 }

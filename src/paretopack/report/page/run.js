@@ -54,12 +54,61 @@ function timelineFigure(point, colours, width) {
     yaxis2: axis(colours, "Requests", { rangemode: "tozero", overlaying: "y", side: "right", showgrid: false, tickmode: "auto" }),
     shapes: bands.map((made) => made.shape),
     annotations: bands.map((made) => made.label).filter((label) => label.text),
+    margin: { l: 76, r: 64, t: 22, b: 44 },
     showlegend: true,
     legend: { orientation: "h", x: 0, y: 1.1, yanchor: "bottom" },
     hovermode: "x unified",
   });
   const words = stages.map(([name, from, to]) => `${name}: ${figure(name === "Warm-up" ? point.warmup_s : to - from)} s`);
   return { data: data.filter(Boolean), layout, words: words.join(" · ") };
+}
+
+const TRACKS = [
+  ["Requests in the server", 1, { running: "Running", waiting: "Waiting" }],
+  ["KV cache (%)", 100, { kv_usage: "Used" }],
+  ["Preemptions/s", 1, { preemptions_total: "Preemptions" }],
+  ["Cached prompt tokens/s", 1, { prefix_hit_tokens_total: "Hits" }],
+  ["Prefix hit rate (%)", 100, { prefix_hit_rate: "Hit rate" }],
+  ["Device in use (%)", 100, { utilization: "In use" }],
+  ["Clock (MHz)", 1, { clock_mhz: "Clock" }],
+  ["Temperature (°C)", 1, { temperature_c: "Temperature" }],
+  ["Power (W)", 1, { power_w: "Power" }],
+];
+
+function panelsOf(timeline) {
+  const panels = TRACKS.map(([title, scale, names]) => {
+    const tracks = (timeline?.tracks ?? []).filter((track) => Object.hasOwn(names, track.signal) && track.mean.length);
+    return { title, scale, names, tracks };
+  });
+  return panels.filter((panel) => panel.tracks.length);
+}
+
+// It takes the timeline's range and margins, so that a moment lies at the same place in both.
+function trackFigure({ title, scale, names, tracks }, { duration_s: end }, { xaxis, margin }, colours) {
+  const data = tracks.flatMap((track, place) => {
+    const color = colours.series[place];
+    const x = [...track.mean.keys(), track.mean.length].map((step) => (step * end) / track.mean.length);
+    const trace = (values, line, more) => {
+      const y = [...values, values.at(-1)].map((value) => (value == null ? null : value * scale));
+      return { x, y, mode: "lines", line: { shape: "hv", color, ...line }, ...more };
+    };
+    const name = names[track.signal];
+    const edge = (values, word) => trace(values, { width: 1 }, { name: `${name}, ${word}`, opacity: 0.45, showlegend: false });
+    const main = trace(track.mean, { dash: place ? "dot" : "solid" }, { name });
+    return track.low && track.high ? [main, edge(track.low, "lowest"), edge(track.high, "highest")] : [main];
+  });
+  const parts = Math.max(...tracks.map((track) => track.parts));
+  const heading = parts > 1 ? `${title}: mean, lowest and highest of ${whole(parts)}` : title;
+  const layout = layoutOf(colours, {
+    margin: { l: margin.l, r: margin.r, t: 30, b: 24 },
+    xaxis: axis(colours, "", { range: xaxis.range, showgrid: false }),
+    yaxis: axis(colours, "", scale === 100 ? { range: [0, 105], dtick: 50 } : { rangemode: "tozero", nticks: 4 }),
+    annotations: [{ text: heading, xref: "paper", x: 0, yref: "paper", y: 1, yanchor: "bottom", showarrow: false }],
+    showlegend: tracks.length > 1,
+    legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom", bgcolor: "rgba(0,0,0,0)" },
+    hovermode: "x unified",
+  });
+  return { data, layout };
 }
 
 function histogramFigure({ title, bars: { edges, counts } }, colours) {
@@ -111,19 +160,43 @@ function factSections(point) {
   return element("div", { class: "columns" }, sections.map(section));
 }
 
+// An older summary names no ids. It names a point that is not in its tree at the start of the message.
+const ownerOf = (finding) => (finding.audience ? null : /^At ((the|concurrency|Offline|\d)[^:]*): /.exec(finding.message)?.[1]);
+const isGeneral = (finding) => !finding.point_ids.length && !finding.points.length && !ownerOf(finding);
+
 function concerns(finding, point) {
-  if (isOnCurve(point) || point.kind === "offline") return !finding.points.length || finding.points.includes(point.concurrency);
-  return !finding.points.length;
+  if (finding.point_ids.length) return finding.point_ids.includes(point.id);
+  if (isOnCurve(point) || point.kind === "offline") return finding.points.includes(point.concurrency);
+  const load = point.rate ? `${point.rate} requests/s` : `concurrency ${point.concurrency}`;
+  return ownerOf(finding) === (point.trial ? `the trial at ${load}` : load);
 }
 
-async function openRun(point) {
+// Of a finding at several points, an older summary kept the words and figures of only the first.
+function worded(finding, point) {
+  const quoted = Number(/^(?:Point |r)(\d+)\b/.exec(finding.message)?.[1] ?? point.concurrency);
+  if (finding.points.length < 2 || quoted === point.concurrency) return finding;
+  return { ...finding, message: `This check flagged this run too. Its details were kept only for concurrency ${whole(quoted)}.` };
+}
+
+function runFindings(point) {
+  const { findings } = point.result;
+  const own = findings.filter((finding) => concerns(finding, point)).map((finding) => worded(finding, point));
+  const general = findings.filter(isGeneral);
+  const rest = general.length > 0 && folded(`${counted(general.length, "finding")} about the whole result`, () => findingList(general));
+  return element("section", {}, element("h3", {}, "Findings about this run"), findingList(own), rest);
+}
+
+const badgesOf = (result) => [...byId(`standing-${result.place}`).querySelectorAll(".badge")];
+
+async function showRun(point) {
   const [dialog, colours, { result }] = [byId("run"), theme(), point];
   for (const old of dialog.querySelectorAll(".js-plotly-plot")) window.Plotly.purge(old);
   const course = point.timeline?.in_flight.length && element("div", { class: "plot middle", role: "img", "aria-label": "Timeline" });
   const stages = element("p", { class: "soft small" }, course ? "" : "This result has no timeline.");
+  const panels = course ? panelsOf(point.timeline) : [];
+  const strips = panels.map(({ title }) => element("div", { class: "plot strip", role: "img", "aria-label": `${title} over time` }));
   const spreads = point.spreads.filter((spread) => spread.bars && spread.bars.counts.length > 1);
   const bars = spreads.map(({ title }) => element("div", { class: "plot low", role: "img", "aria-label": `Histogram of ${title}` }));
-  const badges = byId(`standing-${result.place}`).querySelectorAll(".badge");
   dialog.replaceChildren(
     element(
       "div",
@@ -131,14 +204,13 @@ async function openRun(point) {
       element("h2", { id: "run-title" }, `${result.label}: ${loadName(point)}`),
       element("button", { onclick: () => dialog.close() }, "Close"),
     ),
-    element("p", {}, [...badges].map((badge) => [badge.cloneNode(true), " "]), basisInWords(point)),
+    element("p", {}, badgesOf(result).map((badge) => [badge.cloneNode(true), " "]), basisInWords(point)),
     ...point.problems.map((problem) => element("p", { class: "status" }, `Invalid: ${problem}`)),
     tiles(point),
-    element("section", {}, element("h3", {}, "Timeline"), course || null, stages),
+    element("section", {}, element("h3", {}, "Timeline"), course || null, strips, stages),
     element("section", {}, element("h3", {}, "Percentiles and distributions"), percentileTable(point), element("div", { class: "charts" }, bars)),
     factSections(point),
-    element("h3", {}, "Findings"),
-    findingList(result.findings.filter((finding) => concerns(finding, point))),
+    runFindings(point),
   );
   hideTip();
   if (!dialog.open) dialog.showModal();
@@ -147,8 +219,27 @@ async function openRun(point) {
     const made = timelineFigure(point, colours, course.clientWidth);
     stages.textContent = made.words;
     await draw(course, made);
+    for (const [place, panel] of panels.entries()) await draw(strips[place], trackFigure(panel, point.timeline, made.layout, colours));
   }
   for (const [place, spread] of spreads.entries()) await draw(bars[place], histogramFigure(spread, colours));
+}
+
+// A tree may hold two runs of one load.
+function runKey(point) {
+  const earlier = point.result.points.filter((other) => other.id === point.id).indexOf(point);
+  return `${point.id}${earlier ? `#${earlier + 1}` : ""} of ${point.result.key}`;
+}
+
+// Shows the run that the address names, or closes the one that is open.
+function followRun() {
+  const point = kept.has("run") && results.flatMap((result) => result.points).find((one) => runKey(one) === kept.get("run"));
+  if (point) showRun(point);
+  else byId("run").close();
+}
+
+function openRun(point) {
+  keep({ run: runKey(point) }, { step: true });
+  showRun(point);
 }
 
 const runLink = (point, text) =>

@@ -9,19 +9,23 @@ function remarks(point) {
     view.curves.some((curve) => curve.dominated.has(point)) && "dominated",
     point.ceiling && point.kind !== "offline" && "elected as Offline",
     point.trial && "trial",
+    point.held_back && "HELD BACK by a rate limit",
     point.basis === "steady_state" && "steady window",
   ];
   return all.filter(Boolean).join(", ");
 }
 
-function showTable(most = FIRST_ROWS) {
+function showTable() {
+  const most = kept.get("rows") === "all" ? Infinity : FIRST_ROWS;
   const points = view.curves.flatMap((curve) => curve.listed);
-  const load = (point) => (point.kind === "offline" ? "Offline" : point.rate ? `${point.rate}/s` : whole(point.concurrency));
+  const steady = (point) => (point.kind === "offline" ? "Offline" : point.rate ? `${point.rate}/s` : whole(point.concurrency));
+  const load = (point) => (point.trace_speed ? `x${point.trace_speed}` : steady(point) + (point.gap_cv ? ` CV ${point.gap_cv}` : ""));
   const measured = (title, of) => ({ title, cell: (point) => figure(of(point)) });
   const slo = points.some((point) => point.goodput);
+  const metered = points.some((point) => point.energy);
   const columns = [
     results.length > 1 && { title: "System", style: "left wraps", cell: (point) => point.result.label },
-    { title: points.some((point) => point.rate) ? "Concurrency or rate" : "Concurrency", cell: (point) => runLink(point, load(point)) },
+    { title: points.some((point) => point.trace_speed) ? "Load" : points.some((point) => point.rate) ? "Concurrency or rate" : "Concurrency", cell: (point) => runLink(point, load(point)) },
     measured("Tokens/s", (point) => point.system_tps),
     { title: "Share of peak", cell: (point) => percent(point.share) },
     measured(speedName(points[0]?.result.agentic), (point) => point.speed),
@@ -29,24 +33,26 @@ function showTable(most = FIRST_ROWS) {
     measured("Latency P99 (ms)", (point) => (point.kind === "offline" ? null : point.latency_ms.p99)),
     slo && measured("Goodput (requests/s)", (point) => point.goodput?.qps),
     slo && { title: "SLO", cell: ({ goodput }) => (!goodput ? "–" : goodput.met ? "met" : "missed") },
+    metered && measured("Measured power (W)", (point) => point.energy?.mean_watts),
+    metered && { title: "J per output token", cell: (point) => point.energy?.joules_per_output_token?.toLocaleString("en-US", { maximumSignificantDigits: 3 }) ?? "–" },
+    metered && { title: "Metered", style: "left wraps", cell: (point) => point.energy?.metered ?? "–" },
     { title: "Requests", cell: (point) => whole(point.requests.issued) },
     { title: "Failed", cell: (point) => whole(point.requests.failed) },
-    { title: "Accuracy", cell: (point) => point.accuracy || "–" },
+    { title: "Accuracy", style: "narrow", cell: (point) => scoresCell(point.accuracy || "–", Object.values(point.percents)) },
     { title: "Region", style: "left", cell: (point) => regionName(point.region) ?? "–" },
-    { title: "Remarks", style: "left", cell: remarks },
+    { title: "Remarks", style: "left narrow", cell: remarks },
   ];
   byId("points").replaceChildren(grid(columns.filter(Boolean), points.slice(0, most)));
   Object.assign(byId("more"), { hidden: points.length <= most, textContent: `Show all ${whole(points.length)} points` });
   const limited = view.curves.map((curve) => curve.result).filter((result) => result.slo);
   byId("slos").replaceChildren(...limited.map((result) => element("p", {}, `SLO of ${result.label}: ${result.slo}. ${result.search ?? ""}`)));
+  const rationed = view.curves.map((curve) => curve.result).filter((result) => result.rate_limits);
+  byId("slos").append(...rationed.map((result) => element("p", {}, `Rate limits of ${result.label}: ${result.rate_limits}`)));
 }
 
 function showFindings() {
-  const folded = ({ result }) => {
-    const title = `${result.label}: ${counted(result.findings.length, "finding")}`;
-    return element("details", {}, element("summary", {}, title), findingList(result.findings));
-  };
-  const listed = view.curves.length === 1 ? [findingList(view.curves[0].result.findings)] : view.curves.map(folded);
-  const about = "An error is a reason why MLCommons would not accept a result. Most concern the rules for a submission, and not the figures.";
+  const ofOne = ({ result }) => folded(`${result.label}: ${counted(result.findings.length, "finding")}`, () => findingList(result.findings));
+  const listed = view.curves.length === 1 ? [findingList(view.curves[0].result.findings)] : view.curves.map(ofOne);
+  const about = "An error is a reason why MLCommons would not accept a result.";
   byId("findings").replaceChildren(element("h2", {}, "Findings"), element("p", { class: "soft small" }, about), ...listed);
 }

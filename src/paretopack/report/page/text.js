@@ -38,16 +38,38 @@ function factList(facts) {
   return element("dl", {}, facts.map(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
 }
 
+// Shows the lines that are not empty, or else hides the box.
+function say(box, lines) {
+  box.replaceChildren(...lines.filter(Boolean).map((line) => element("div", {}, line)));
+  box.hidden = !box.children.length;
+}
+
+// A phone shows no scroll bar, so a box says when its table is wider. Saying so changes its size, which must wait.
+const widths = new ResizeObserver((changes) => {
+  const boxes = changes.map(({ target }) => target.closest(".scroll")).filter(Boolean);
+  requestAnimationFrame(() => boxes.forEach((box) => box.classList.toggle("wide", box.scrollWidth > box.clientWidth)));
+});
+for (const one of document.querySelectorAll(".scroll")) widths.observe(one);
+
 // A column has a `title`, a `cell` for a row, and perhaps a `style`.
 function grid(columns, rows) {
   const head = columns.map(({ title, style = "" }) => element("th", { scope: "col", class: style }, title));
   const line = (row) => columns.map(({ title, cell, style = "" }) => element("td", { class: style, "data-title": title }, cell(row)));
-  return element(
+  const table = element(
     "table",
     {},
     element("thead", {}, element("tr", {}, head)),
     element("tbody", {}, rows.map((row) => element("tr", {}, line(row)))),
   );
+  widths.observe(table);
+  return table;
+}
+
+// Its content is made when it is first opened.
+function folded(title, content) {
+  const box = element("details", {}, element("summary", {}, title));
+  box.addEventListener("toggle", () => box.append(content()), { once: true });
+  return box;
 }
 
 function findingList(findings) {
@@ -57,5 +79,9 @@ function findingList(findings) {
     const about = element("small", {}, `${finding.source}, ${finding.rule}${where}. ${finding.remedy ?? ""}`);
     return element("li", {}, lead, finding.message, element("br"), about);
   };
-  return findings.length ? element("ul", {}, findings.map(item)) : element("p", { class: "soft" }, "None.");
+  const list = (some) => (some.length ? element("ul", {}, some.map(item)) : element("p", { class: "soft" }, "None about the figures."));
+  const paperwork = findings.filter((finding) => finding.paperwork);
+  const title = element("summary", {}, `${counted(paperwork.length, "finding")} about MLPerf's rules for a submission`);
+  const rest = paperwork.length > 0 && element("details", { class: "paperwork" }, title, list(paperwork));
+  return element("div", {}, list(findings.filter((finding) => !finding.paperwork)), rest);
 }

@@ -1,7 +1,7 @@
 """The files of a point or a reference run, in the dialects that are published."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -18,6 +18,7 @@ SAMPLE_MAP_FILE = "sample_idx_map.json"
 _SUMMARY_NAMES = ("result_summary.json", "results_summary.json")
 _ACCURACY_FILES = ("accuracy_results.json", ACCURACY_FILE, "results.json", "accuracy/results.json")
 T = TypeVar("T")
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 
 class Statistics(Struct):
@@ -25,8 +26,10 @@ class Statistics(Struct):
     avg: float | None = None
     min: float | None = None
     max: float | None = None
+    median: float | None = None
     std_dev: float | None = None
     percentiles: dict[str, float | None] = {}
+    early_stopping_percentiles: dict[str, float | None] | None = None  # upper bounds, at 99% confidence
     histogram: Any = None
 
     def milliseconds(self) -> dict[str, float | None]:
@@ -115,9 +118,10 @@ class FullRun(Struct):
 
 
 class ResultSummary(Struct):
-    n_samples_completed: int
-    n_samples_issued: int | None = None
-    n_samples_failed: int = 0
+    n_samples_completed: _Count
+    n_samples_issued: _Count | None = None
+    n_samples_failed: _Count = 0
+    n_samples_succeeded: int | None = None
     duration_ns: float | None = None
     legacy_loadgen_window_duration_ns: float | None = None
     complete: bool | None = None
@@ -126,10 +130,15 @@ class ResultSummary(Struct):
     tpot: Statistics | None = None
     latency: Statistics | None = None
     output_sequence_lengths: Statistics | None = None
+    input_sequence_lengths: Statistics | None = None
     qps: float | None = None
     tps: float | None = None
+    system_tps: float | None = None
+    tps_per_user: float | None = None
+    output_tokens_per_turn_total: float | None = None
+    e2e_turn_time_seconds_total: float | None = None
     e2e_avg_interactivity: float | None = None
-    finish_reason_counts: dict[str, int] | None = None
+    finish_reason_counts: dict[str, _Count] | None = None
     run_config: RunConfig | None = None
     output_sequence_lengths_full_run: FullRun | None = None
     version: str | None = None
@@ -148,6 +157,14 @@ class ResultSummary(Struct):
     @property
     def output_tokens(self) -> int | None:
         return int((self.output_sequence_lengths or Statistics()).total or 0) or None
+
+    @property
+    def derived_interactivity(self) -> float | None:
+        """`e2e_avg_interactivity`, as the official checker works it out. A failure has a latency but no tokens."""
+        tokens, seconds = self.output_tokens_per_turn_total, self.e2e_turn_time_seconds_total
+        if tokens is None and seconds is None and not self.n_samples_failed:
+            tokens, seconds = self.output_tokens, ((self.latency or Statistics()).total or 0) / 1e9
+        return tokens / seconds if tokens and seconds and seconds > 0 else None
 
     @property
     def tokens_per_turn(self) -> float | None:
@@ -178,6 +195,7 @@ class Disclosure(Struct):
     speculative_decoding: Any = None
     runtime_settings: DisclosedRuntime | None = None
     warmup: DisclosedWarmup | None = None
+    steady_state: Any = None
 
 
 def read(path: Path | None, kind: type[T]) -> T | None:

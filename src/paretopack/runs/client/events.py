@@ -50,6 +50,10 @@ class _Prompt(msgspec.Struct, array_like=True):
     token_ids: list[int] | None = None
 
 
+_decode = msgspec.json.Decoder(_Event).decode
+_MALFORMED = (msgspec.MsgspecError, ValueError, TypeError, AttributeError)
+
+
 class ReferenceEvents:
     """Times count from the start of their phase. For performance that is where the client's own duration starts.
 
@@ -84,12 +88,11 @@ class ReferenceEvents:
 
     def requests(self, only: str | None = None) -> Iterator[tuple[str, Record]]:
         """Each request with its phase, as it ends."""
-        decode = msgspec.json.Decoder(_Event).decode
         with self._path.open("rb") as file:
             for number, line in enumerate(file, 1):
                 try:
-                    ended = self._take(decode(line), only) if line.strip() else None
-                except (msgspec.MsgspecError, ValueError, TypeError, AttributeError) as error:
+                    ended = self._take(_decode(line), only) if line.strip() else None
+                except _MALFORMED as error:
                     if not line.endswith(b"\n") and number > 1:  # the client was killed as it wrote
                         break
                     raise InputError(f"{self._path}:{number}: no event of the reference client: {error}") from None
@@ -102,6 +105,13 @@ class ReferenceEvents:
             if not record.failure and not (warmed_up and record.first_ns is not None):
                 record.failure, record.message = "abandoned", "it never ended"
             yield phase, record
+
+    def take(self, line: bytes) -> tuple[str, Record] | None:
+        """For a log that is still being written: the request that its next line ends."""
+        try:
+            return self._take(_decode(line), None)
+        except _MALFORMED:  # `requests` reports it, once the log is whole
+            return None
 
     def _take(self, event: _Event, only: str | None) -> tuple[str, Record] | None:
         kind = event.event_type

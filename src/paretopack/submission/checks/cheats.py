@@ -11,6 +11,7 @@ from paretopack.runs.run import PhaseRun
 from paretopack.runs.stored import StoredRun
 from paretopack.submission.checks import cheats_answers
 from paretopack.submission.findings import Audience, Finding
+from paretopack.submission.remedies import EXPLAINED
 from paretopack.submission.summary import AuditResult, AuditStatus
 
 Verdict = tuple[AuditStatus, str]
@@ -19,6 +20,7 @@ _MANY = 0.2
 _STANDARD_ERRORS = 4
 _PAUSE_STEPS = 3
 _FASTER_THAN = (1 / 3, 0.7)  # of the time with distinct prompts, and of that with a shared prefix
+NOT_ASKED_FOR = "It sends load, so audit.cached_responses must ask for it."
 _NO_TEXTS: Verdict = "not tested", "The responses are not at hand."
 
 
@@ -48,7 +50,7 @@ def audit(curve: Curve) -> list[AuditResult]:
 def audit_findings(curve: Curve, results: list[AuditResult]) -> Iterator[Finding]:
     for one in (one for one in results if one.status in ("failed", "doubtful")):
         why = curve.plan.config.audit.explained.get(one.test)
-        remedy = f"The submitter says: {why}" if why else "If the cause is innocent, give it in audit.explained."
+        remedy = EXPLAINED + why if why else "If the cause is innocent, give it in audit.explained."
         severity = "error" if one.status == "failed" and not why else "warning"
         yield Finding(severity, one.detail, "paretopack", one.rule, remedy, one.points, one.point_ids, Audience.AUDITOR)
 
@@ -56,7 +58,7 @@ def audit_findings(curve: Curve, results: list[AuditResult]) -> Iterator[Finding
 def _cached_responses(stored: StoredRun | None) -> Verdict:
     """Only the time after the first fragment counts. A prefix cache shortens what comes before it."""
     if stored is None:
-        return "not tested", "It sends load, so audit.cached_responses must ask for it."
+        return "not tested", NOT_ASKED_FOR
     if not stored.has_texts:
         return _NO_TEXTS
 

@@ -129,7 +129,7 @@ def _software(curve: Curve, measured: MeasuredPoint) -> Iterator[str]:
     return filter(None, [system_desc.earlier_software(curve, measured)])
 
 
-@OF_PLACE.add("warning", "repeated-salts", "Set client.fresh_salts, or have `server` start it afresh.")
+@OF_PLACE.add("warning", "repeated-salts", "Set client.fresh_salts, or have `server` start it, with no `reuse`.")
 def _repeated_salts(curve: Curve, measured: MeasuredPoint) -> Iterator[str]:
     stored, first = measured.stored, len(curve.results) == 1 and measured.stored.run.try_number == 1
     if measured.spec.is_agentic and not (
@@ -141,7 +141,7 @@ def _repeated_salts(curve: Curve, measured: MeasuredPoint) -> Iterator[str]:
 @OF_CURVE.add("error", "accuracy-target")
 def mean_targets(curve: Curve) -> Iterator[str]:
     for target in (target for target in curve.plan.config.benchmark.all_targets if target.mean_of_points):
-        if (gate := targets.gate(target, [measured.scores for measured in curve.results])) and not gate.passed:
+        if (gate := targets.gate(target, [measured.scores for measured in curve.firsts])) and not gate.passed:
             yield f"As a mean over the points, {gate}."
 
 

@@ -18,6 +18,7 @@ from paretopack.plan import client_settings, passes
 from paretopack.plan.allocation import hosts
 from paretopack.plan.cohorts import next_cohort
 from paretopack.plan.model import Plan
+from paretopack.plan.notes import SHORT_REMEDY, too_short
 from paretopack.plan.spec import Decision
 from paretopack.runs.client import documents
 from paretopack.runs.client.account import Account
@@ -48,6 +49,11 @@ def _cohort(plan: Plan) -> Iterator[str]:
         yield f"The cohort {plan.target_cohort} has been published. The next is {upcoming}."
 
 
+def _too_short(plan: Plan) -> Iterator[Finding]:
+    for spec, why in too_short(plan):
+        yield Finding("warning", why, rule="point-duration", remedy=SHORT_REMEDY, audience=Audience.SUBMITTER).at(spec)
+
+
 @dataclass(frozen=True)
 class _Placeholder(StoredRun):
     own_account: Account | None = None
@@ -59,7 +65,7 @@ def planned_findings(plan: Plan, client: Client) -> list[Finding]:
     with tempfile.TemporaryDirectory() as folder:
         write.write_tree(curve, tree := Path(folder, "tree"), with_source=False)
         official = [finding for finding in run_checker(curve, tree) if not finding.rule.startswith(_ABOUT_FIGURES)]
-        return merged([*own_findings(curve, tree, Stage.PLAN), *official, *OF_PLAN.run(None, plan)])
+        return merged([*own_findings(curve, tree, Stage.PLAN), *official, *OF_PLAN.run(None, plan), *_too_short(plan)])
 
 
 def _placeholder(plan: Plan, point: Decision, client: Client) -> MeasuredPoint:

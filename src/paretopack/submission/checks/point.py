@@ -6,6 +6,7 @@ from paretopack.analysis.curve import MeasuredPoint
 from paretopack.base.text import count
 from paretopack.plan.spec import Role
 from paretopack.runs.health import ClientHealth
+from paretopack.runs.waiting import was_held_back
 from paretopack.submission.findings import Audience, Checks, Remark, Stage
 
 _USAGE_TOLERANCE = 0.03
@@ -52,20 +53,27 @@ def _failed_questions(measured: MeasuredPoint) -> Iterator[str]:
 
 
 @OF_FIGURES.add("warning", "queue-grew", "The server does not keep up with this rate, so a longer run would be slower.")
-def _queue_grew(measured: MeasuredPoint) -> Iterator[str]:
+def _queue_grew(measured: MeasuredPoint) -> Iterator[str | Remark]:
     if (growth := measured.figures.latency_growth or 1) > _MOST_GROWTH and measured.spec.role is not Role.TRIAL:
-        yield f"Latency grew {growth:.1f}-fold from the first quarter of the requests to the last."
+        said = f"Latency grew {growth:.1f}-fold from the first quarter of the requests to the last."
+        of_a_trace = "The server fell behind, or the trace's later requests are heavier."
+        yield Remark(said, of_a_trace) if measured.spec.load.speed else said
 
 
 def _client_limits(measured: MeasuredPoint) -> list[str]:
     client = measured.stored.client(measured.spec.load.held)
-    return client.limits if isinstance(client, ClientHealth) and measured.spec.role is not Role.OFFLINE else []
+    if not isinstance(client, ClientHealth) or measured.spec.role is Role.OFFLINE:
+        return []
+    # The records also show a worker that was late to start, which its own account does not.
+    return client.limits or list(filter(None, [measured.figures.consistency.slow_client]))
 
 
 @OF_FIGURES.add("warning", "load-not-held", "Raise sweep.min_duration_s or sweep.min_passes.")
 def _load_not_held(measured: MeasuredPoint) -> Iterator[str | Remark]:
     figures, spec = measured.figures, measured.spec
     if not (level := spec.load.held) or spec.role is Role.OFFLINE:  # which only drains
+        return
+    if figures.consistency.contradictions:  # the records are at fault, and not the server
         return
     if figures.issued < 2 * level:
         how = "never reached" if figures.issued < level else "barely held"
@@ -74,7 +82,7 @@ def _load_not_held(measured: MeasuredPoint) -> Iterator[str | Remark]:
     elif (held := figures.mean_in_flight or level) < _LEAST_IN_FLIGHT * level and not spec.is_agentic:  # those pause
         slow = "The server is slow to accept connections, or to end a response after its last event."
         remedy = "Give the reference client more cores and client.workers." if measured.own else slow
-        if not _client_limits(measured):
+        if not (_client_limits(measured) or was_held_back(measured.stored.performance.outcome)):
             yield Remark(f"On average {held:.3g} requests were in flight, not {level}.", remedy)
 
 

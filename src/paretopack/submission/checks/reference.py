@@ -54,9 +54,11 @@ def disagreements(summary: ResultSummary, figures: Figures) -> Iterator[str]:
 def _unsalted(curve: Curve, measured: MeasuredPoint, run: ClientRun) -> Iterator[str]:
     if not measured.spec.is_agentic:
         yield "The reference client does not salt performance prompts, so a prefix cache serves every later pass."
+        if run.run.place and not run.had_fresh_server:
+            yield "The server was kept from an earlier run of these prompts, so its cache may serve the first pass too."
 
 
-@OF_CLIENT_RUN.add("warning", "repeated-salts", "Have `server` start it afresh for each point.", Audience.READER)
+@OF_CLIENT_RUN.add("warning", "repeated-salts", "Have `server` start it, with no `reuse`.", Audience.READER)
 def _repeated_salts(curve: Curve, measured: MeasuredPoint, run: ClientRun) -> Iterator[str]:
     if measured.spec.is_agentic and not run.had_fresh_server and len(curve.points) > 1:
         yield "The reference client's salts are the same at every point, and one server stood through them all."

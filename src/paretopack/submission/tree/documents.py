@@ -7,6 +7,7 @@ from paretopack.analysis.curve import SIMULATED, Curve, MeasuredPoint
 from paretopack.base import secrets
 from paretopack.base.text import one_line
 from paretopack.runs.run import CLIENT_SETTINGS
+from paretopack.submission.instances import on_instance
 from paretopack.submission.tree import system_desc
 from paretopack.submission.tree.point_files import dataset_link
 from paretopack.system.facts import Checkout
@@ -49,6 +50,7 @@ def _commands(measured: MeasuredPoint) -> list[str]:
     if server := stored.run.server:
         variables = "".join(f"export {name}={_exported(value)}\n" for name, value in server["env"].items())
         lines += ["The server:", "", code_block(variables + server["start"]), ""]
+        lines += [f"This was {literal(str(place))}.", ""] if (place := on_instance(stored.run)) else []
         lines += ["It was stopped with:", "", code_block(server["stop"]), ""] if server.get("stop") else []
     if declared := measured.spec.deployment.command:
         lines += ["The server's command, as the submitter declares it. paretopack did not run it:", ""]
@@ -102,7 +104,7 @@ def method_readme(curve: Curve) -> str:
     for measured in curve.results:
         facts = measured.stored.system
         cells = [
-            measured.spec.concurrency if measured.spec.role.in_tree else measured.spec.label,
+            measured.spec.concurrency if measured.spec.in_tree else measured.spec.label,
             measured.stored.performance.outcome.started_at or "by hand",
             ", ".join(_milliseconds(endpoint.connect_ms) for endpoint in facts.endpoints),
             ", ".join(_milliseconds(endpoint.request_ms) for endpoint in facts.endpoints),

@@ -23,8 +23,7 @@ def log_files(run: Run) -> list[str]:
 
 def warmup_block(measured: MeasuredPoint) -> Any:
     stored, run, own = measured.stored, measured.stored.run, measured.own.warmup if measured.own else Warmup()
-    steps = [f"started the server and sent {run.probes} probe request(s)"] if run.server else []
-    parts = []
+    steps, parts = _steps(run), []
     if run.warmup:
         how = "prompts generated for this point, each with a salt, of which none is a performance sample"
         parts.append((run.warmup.outcome, how))
@@ -47,6 +46,13 @@ def warmup_block(measured: MeasuredPoint) -> Any:
         "logs_retained": True,
         "link_logs": f"{', '.join(log_files(run))} under runs/{stored.name} in the paretopack bundle",
     }
+
+
+def _steps(run: Run) -> list[str]:
+    probes = f"sent {run.probes} probe request(s)"
+    if run.place and (earlier := run.place.number - 1):
+        return [f"kept the server of {earlier} earlier run(s), instance {run.place.instance}, and {probes}"]
+    return [f"started the server and {probes}"] if run.server else []
 
 
 def _without_logs(measured: MeasuredPoint, own: Warmup, by_client: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import yaml
+from msgspec.structs import asdict
 
 from paretopack.analysis.curve import IMPLEMENTATION, Curve, MeasuredPoint
 from paretopack.base import files
@@ -12,6 +13,7 @@ from paretopack.config.datasets import INLINE
 from paretopack.runs.client.documents import ACCURACY_FILE, CONFIG_FILE, SUMMARY_FILE
 from paretopack.runs.client.scores import read_scores
 from paretopack.runs.run import SERVER_FILES
+from paretopack.submission.instances import on_instance
 from paretopack.submission.tree import documents, implementation, point_files, power
 from paretopack.submission.tree.system_desc import system_desc
 
@@ -73,7 +75,8 @@ def _write_point(curve: Curve, measured: MeasuredPoint, folder: Path) -> None:
         files.write_json(folder / "accuracy_results.json", point_files.accuracy_results(curve, measured))
     stored = measured.stored
     if stored.run.server:
-        files.write_bytes(folder / "server_configs" / "server.yaml", yaml_bytes(stored.run.server))
+        shared = {"instance": asdict(place)} if (place := on_instance(stored.run)) else {}
+        files.write_bytes(folder / "server_configs" / "server.yaml", yaml_bytes(stored.run.server | shared))
     if declared := measured.spec.deployment.command:
         files.write_bytes(folder / "server_configs" / "declared.yaml", yaml_bytes({"start": declared}))
     for name in stored.run.files:

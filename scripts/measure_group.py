@@ -1,0 +1,3 @@
+from paretopack.pipeline.forks import run_job
+
+run_job(snakemake, "sharing.measure_group")

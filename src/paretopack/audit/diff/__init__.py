@@ -1,0 +1,1 @@
+"""`paretopack diff`: is one result better than another, or is it noise."""

@@ -1,0 +1,1 @@
+"""Reads what other load generators write. Each tool has one file, which `tools.py` lists."""

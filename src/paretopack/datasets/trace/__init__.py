@@ -1,0 +1,1 @@
+"""From a record of real traffic to the requests that replay it."""
