@@ -3,9 +3,15 @@
 import importlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from paretopack.base import plugins
+from paretopack.base.frames import Frame
+from paretopack.base.results import Result
+
+if TYPE_CHECKING:
+    from paretopack.base.arrays import Arrays
 
 NAMES = plugins.names_in(__path__)
 # `verify` must be able to recompute every score that was signed. So before a scorer marks any output differently than
@@ -26,7 +32,16 @@ class Case:
     sample: int
     prompt: str
     output: str | None  # None where the request failed
-    answers: list[str]  # any of them is right
+    answers: list[str]  # any of them is right. For a `structured` scorer: the cell of each row, as JSON
+    texts: tuple[str, ...] = ()  # sent after `prompt`: its documents, or the rest of a batch
+    frame: Frame | None = None  # of the image that was sent as a tensor
+    files: tuple[Path, ...] = ()  # the outputs, where they are too large for `output`, which is then empty
+
+    def arrays(self) -> "Arrays":
+        """Of a request that succeeded. They are read anew each time, so that one at a time is in memory."""
+        from paretopack.base.arrays import from_json  # NumPy is slow to import
+
+        return from_json(self.files[0].read_bytes() if self.files else self.output or "")
 
 
 @dataclass(frozen=True)
@@ -48,6 +63,9 @@ class Scorer:
     choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of the options that take only these
     # The right answers that the dataset's other answers make ambiguous, each with the reason.
     unclear: Callable[[list[str], Options], dict[str, str]] = lambda answers, options: {}
+    reads: tuple[Result, ...] = (Result.TEXT,)
+    structured: bool = False  # a right answer is a whole cell of any shape, such as a vector or a list of boxes
+    pooled: bool = False  # the score is worked out over all cases together, and is not the mean of their marks
 
 
 def by_rule(is_right: Callable[[str, str], bool]) -> Scorer:

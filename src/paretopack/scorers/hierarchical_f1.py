@@ -50,4 +50,5 @@ SCORER = Scorer(
     _grade,
     options={"field": "category", "separator": " > ", "fenced": False},
     metrics=("score", "precision", "recall"),
+    pooled=True,
 )
