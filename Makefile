@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 4 --dist loadgroup
 RUNTIME := config/llamacpp/runtime
+MODELS := config/models/runtime
 
 .PHONY: install demo test test-all soak lint generated llamacpp llama-server llamacpp-tune triton
+.PHONY: embeddings rerank detection recommendation speech
 .DELETE_ON_ERROR:
 
 install: .venv/installed
@@ -69,3 +71,41 @@ config/triton/runtime/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet nvidia-pytriton==0.7.0
 	touch $@
+
+# What the examples of the same names in config/workloads/ need. config/models/README.md describes them.
+embeddings: $(MODELS)/all-MiniLM-L6-v2.gguf llama-server
+rerank: $(MODELS)/ms-marco-MiniLM-L6-v2.gguf llama-server
+detection: $(MODELS)/detr-downloaded $(MODELS)/coco/annotations/instances_val2017.json
+recommendation: $(MODELS)/clicks/requests.jsonl triton
+speech: $(MODELS)/whisper-downloaded $(MODELS)/speech/clips.jsonl
+
+$(MODELS)/all-MiniLM-L6-v2.gguf: PUBLISHER := sentence-transformers
+$(MODELS)/ms-marco-MiniLM-L6-v2.gguf: PUBLISHER := cross-encoder
+$(MODELS)/%.gguf: | install
+	mkdir -p $(@D)
+	$(BIN)/python config/models/minilm_to_gguf.py $(PUBLISHER)/$* $@
+
+$(MODELS)/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet torch==2.13.0 'transformers[serving]==5.27.1' nvidia-pytriton==0.7.0 \
+		librosa pillow python-multipart
+	touch $@
+
+$(MODELS)/detr-downloaded: MODEL := facebook/detr-resnet-50
+$(MODELS)/whisper-downloaded: MODEL := openai/whisper-tiny
+$(MODELS)/%-downloaded: $(MODELS)/installed
+	$(@D)/bin/hf download --quiet $(MODEL) --include '*.json' --include '*.txt' --include model.safetensors
+	touch $@
+
+# 80 photographs of COCO val2017 with their annotations, from a third party's excerpt. Only its data is unpacked.
+COCO_EXCERPT ?= https://github.com/zzowenzz/COCO_Tiny
+$(MODELS)/coco/annotations/instances_val2017.json:
+	git init --quiet $(MODELS)/coco
+	git -C $(MODELS)/coco fetch --quiet --depth 1 $(COCO_EXCERPT) e7a689f7d6d1a1908df287c3e79eccdadfdba1fe
+	git -C $(MODELS)/coco checkout --quiet FETCH_HEAD -- val2017 annotations/instances_val2017.json
+
+$(MODELS)/clicks/requests.jsonl: config/models/fit_clicks.py | install
+	$(BIN)/python $< $(@D)
+
+$(MODELS)/speech/clips.jsonl: config/models/speak.py config/models/sentences.txt
+	$(PYTHON) $< $(@D)
