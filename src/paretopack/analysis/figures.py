@@ -156,8 +156,30 @@ class Goodput(Struct):
     met: bool
     share: float
     qps: float
-    system_tps: float
+    system_tps: float | None
     within: dict[str, float]  # the share that kept to each limit
+    samples_per_s: float | UnsetType = UNSET
+
+
+class Polling(Struct):
+    """The most by which polling can have made the latencies of jobs too long. It cannot shorten one."""
+
+    jobs: Count
+    mean_error_ms: Amount
+    max_error_ms: Amount
+    share: Amount  # of their summed latency
+
+    def __str__(self) -> str:
+        said = f"by up to {self.mean_error_ms:,.1f} ms on average ({self.share:.1%})"
+        return f"polling makes latency read too high {said}, and by {self.max_error_ms:,.1f} ms at most"
+
+
+class Worked(Struct):
+    """By the successes of a run without tokens."""
+
+    samples: int
+    audio_s: float | None
+    polling: Polling | None
 
 
 class Published(Rates, kw_only=True):
@@ -175,6 +197,15 @@ class Published(Rates, kw_only=True):
     arrivals: Arrived | UnsetType = UNSET
     energy: Energy | None = None
     server: ServerFigures | None = None
+    samples: Count | UnsetType = UNSET  # these four only where there are no tokens
+    samples_per_s: Amount | UnsetType = UNSET
+    audio_s_per_s: Amount | UnsetType | None = UNSET
+    polling: Polling | UnsetType | None = UNSET
+
+    @property
+    def throughput(self) -> float | None:
+        """In the run's own unit."""
+        return self.system_tps if self.samples_per_s is UNSET else self.samples_per_s
 
 
 class Histogram(Struct):
@@ -202,6 +233,7 @@ class Timeline(Struct):
     in_flight: list[float]
     failed: list[int]
     tracks: list[Track] = []
+    samples_per_s: list[float] | UnsetType = UNSET
 
 
 class Departure(Struct):
@@ -251,6 +283,7 @@ class Figures(Struct):
     histograms: dict[str, Histogram] = {}  # by the table's column
     consistency: Consistency = field(default_factory=Consistency)
     billing: Billing = field(default_factory=Billing)
+    worked: Worked | None = None  # None where the work is tokens
 
     @property
     def total_tokens(self) -> int:
@@ -272,13 +305,22 @@ class Figures(Struct):
     def metrics(self) -> Rates:
         """Over the whole run."""
         qps = self.succeeded / self.duration_s
-        return six_figures(self.system_tps, qps, self.ttft_ns, self.tpot_ns, self.latency_ns)
+        return six_figures(None if self.worked else self.system_tps, qps, self.ttft_ns, self.tpot_ns, self.latency_ns)
 
     @property
     def failed(self) -> int:
         return self.issued - self.succeeded
 
     def published(self) -> Published:
+        shown = self._in_tokens()
+        if not (worked := self.worked):
+            return shown
+        shown.output_tokens, shown.samples, shown.polling = None, worked.samples, worked.polling
+        shown.samples_per_s = worked.samples / self.duration_s
+        shown.audio_s_per_s = worked.audio_s and worked.audio_s / self.duration_s
+        return shown
+
+    def _in_tokens(self) -> Published:
         steady = self.steady_state if self.steady_state and self.steady_state.status == "windowable" else None
         return Published(
             **asdict((steady and steady.metrics) or self.metrics()),
@@ -297,7 +339,7 @@ class Figures(Struct):
         )
 
 
-def six_figures(system_tps: float, qps: float, *times_ns: Distribution | None) -> Rates:
+def six_figures(system_tps: float | None, qps: float, *times_ns: Distribution | None) -> Rates:
     """The times are TTFT, TPOT and latency."""
     ttft, tpot, latency = map(_milliseconds, times_ns)
     per_user = tpot["p90"] and 1000 / tpot["p90"]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
+from msgspec import UNSET
 from numpy.typing import NDArray
 
 from paretopack.analysis.distribution import Values
@@ -17,19 +18,20 @@ _FEWEST_FOR_A_TREND = 20
 
 def goodput(table: Table, figures: Figures, slo: Slo, max_error_rate: float) -> Goodput:
     """A failed request misses every limit. An answer of one token has no TPOT, and so cannot miss that."""
-    limits, good, tokens = slo.limits_s, 0, 0.0
+    limits, good, units = slo.limits_s, 0, 0.0
     within = dict.fromkeys(limits, 0)
-    for output, kept in kept_to(table, slo, "output_tokens"):
+    for output, kept in kept_to(table, slo, "samples" if figures.worked else "output_tokens"):
         for name, rows in zip(limits, kept, strict=True):
             within[name] += int(rows.sum())
         every = np.logical_and.reduce(kept)
-        good, tokens = good + int(every.sum()), tokens + float(output[every].sum())
+        good, units = good + int(every.sum()), units + float(output[every].sum())
     issued = figures.issued
     return Goodput(
         met=min(within.values()) >= needed(slo, issued) and (issued - figures.succeeded) / issued <= max_error_rate,
         share=good / issued,
         qps=good / figures.duration_s,
-        system_tps=tokens / figures.duration_s,
+        system_tps=None if figures.worked else units / figures.duration_s,
+        samples_per_s=units / figures.duration_s if figures.worked else UNSET,
         within={name: count / issued for name, count in within.items()},
     )
 

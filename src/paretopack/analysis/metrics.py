@@ -7,6 +7,7 @@ import numpy as np
 
 from paretopack.analysis.distribution import describe
 from paretopack.analysis.figures import Figures, Usage
+from paretopack.analysis.samples import worked
 from paretopack.analysis.table import Table, write_table
 from paretopack.analysis.tokens import ServersCounts, TokenCounter
 from paretopack.base.errors import ParetopackError
@@ -49,6 +50,7 @@ def from_table(table: Table, began_ns: int | None, counted_plain: int = 0) -> Fi
         output_tokens=describe(table.values("output_tokens")),
         usage=_usage(table),
         counted_plain=counted_plain,
+        worked=worked(table) if table.has("samples") else None,
         backwards=sum(int((first > end).sum()) for first, end in table.columns("first_ns", "end_ns")),
     )
 

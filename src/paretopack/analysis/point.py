@@ -20,8 +20,9 @@ from paretopack.analysis.scoring import inline
 from paretopack.analysis.scoring.accuracy import cases_of, client_score, score_answers
 from paretopack.analysis.scoring.cut_off import count_cut_off
 from paretopack.analysis.scoring.grader import run_grader
+from paretopack.analysis.scoring.jackknife import pseudo_marks
 from paretopack.analysis.steady.steady_state import steady_state
-from paretopack.analysis.table import Table
+from paretopack.analysis.table import Table, write_table
 from paretopack.analysis.tokens import counter_for, counter_in
 from paretopack.base.errors import ParetopackError
 from paretopack.base.text import count
@@ -47,18 +48,21 @@ def figures_of(
     counter = counter_for(tokenizer) if own else counter_in(tokenizer)
     outcome, paced = stored.performance.outcome, spec.role is not Role.OFFLINE
     lengths = Lengths(plan.config.benchmark.performance, stored.performance.request, asked or asked_of(plan, spec))
-    if stored.has_texts:
+    if stored.has_texts and plan.config.work:
+        write_table(stored.records(stored.performance), None, table, of_samples=True)
+        figures = from_table(Table(table), None)
+    elif stored.has_texts:
         records = measured_records(stored.records(stored.performance), outcome.in_window)
         figures = analyze(reader.watching(lengths.watching(records)), counter, table, stored.began_ns)
     else:
         figures = from_table(Table(table), stored.began_ns)
     rows = Table(table)
-    if figures and stored.has_texts:
+    if figures and stored.has_texts and not figures.worked:
         figures.texts = reader.finish(stored)
     if own and not (figures and counter):
         assert own.summary, "a valid run has one"
         figures = with_client_counts(figures, own.summary) if figures else from_summary(own.summary)
-    elif figures and paced:
+    elif figures and paced and not figures.worked:
         if not spec.load.speed:  # a trace is one pass, and is not meant to be steady
             figures.steady_state = steady_state(
                 rows, stored.performance.samples, spec.load, bursts_count=plan.tree_format == 1
@@ -129,6 +133,7 @@ def scores_of(
                 phase.outcome.duration_s,
                 templated=templated,
                 version=version,
+                file_named=stored.checked,
                 **helpers,
             )
             scores.append(score)
@@ -147,8 +152,11 @@ def marks_of(plan: Plan, index: int, stored: StoredRun, samples: Samples, tokeni
     if not (phase and stored.has_texts) or dataset.command or dataset.client_scores:
         return None
     templated = _templated(tokenizer, phase) if api_named(plan.config.endpoint.api).dialogue else str
-    scorer, (_, cases) = scorer_named(dataset.scorer), cases_of(dataset, samples, stored.records(phase), templated)
-    marks, each = scorer.grade(cases, {**scorer.options, **dataset.options}).marks, dataset.repeats
+    _, cases = cases_of(dataset, samples, stored.records(phase), templated, file_named=stored.checked)
+    options = {**(scorer := scorer_named(dataset.scorer)).options, **dataset.options}
+    if scorer.pooled and plan.config.work:
+        return pseudo_marks(cases, lambda some: scorer.grade(some, options).score)
+    marks, each = scorer.grade(cases, options).marks, dataset.repeats
     return [sum(marks[start : start + each]) / each for start in range(0, len(marks), each)]
 
 

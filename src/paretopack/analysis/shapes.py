@@ -1,6 +1,7 @@
 """A run's course over time and its histograms, in a size that does not grow with the run."""
 
 import numpy as np
+from msgspec import UNSET
 
 from paretopack.analysis.distribution import Values
 from paretopack.analysis.figures import Distribution, Figures, Histogram, Timeline
@@ -28,8 +29,9 @@ def timeline(table: Table, figures: Figures) -> Timeline:
     first_ns, last_issue_ns = _span(table, "issued_ns")
     duration_s = max((_span(table, "end_ns")[1] - first_ns) / 1e9, _SHORTEST_S)
     edges = np.linspace(0, duration_s, _STEPS + 1)
+    unit = "samples" if figures.worked else "output_tokens"
     tokens, in_flight, failed = np.zeros((3, _STEPS))
-    for *times, output, latency in table.columns("issued_ns", "first_ns", "end_ns", "output_tokens", "latency_ns"):
+    for *times, output, latency in table.columns("issued_ns", "first_ns", "end_ns", unit, "latency_ns"):
         issued, first, end = ((ns - first_ns) / 1e9 for ns in times)
         began = np.clip(np.where(np.isnan(first), issued, first), None, end - _SHORTEST_S)
         tokens += _by_step(edges, began, end, np.nan_to_num(output) / (end - began))
@@ -46,9 +48,10 @@ def timeline(table: Table, figures: Figures) -> Timeline:
         duration_s,
         (last_issue_ns - first_ns) / 1e9,
         window_s,
-        None if figures.counted_by_client else _rounded(tokens),
+        None if figures.counted_by_client or figures.worked else _rounded(tokens),
         _rounded(in_flight),
         failed.astype(int).tolist(),
+        samples_per_s=_rounded(tokens) if figures.worked else UNSET,
     )
 
 

@@ -31,16 +31,28 @@ SCHEMA = pa.schema(
     ]
 )
 
+_OF_SAMPLES = {"samples": pa.int64(), "audio_s": pa.float64(), "poll_ns": pa.int64()}  # only where there are no tokens
 
-def write_table(batches: Iterable[list[Record]], counter: TokenCounter | None, path: Path) -> None:
-    with pq.ParquetWriter(path, SCHEMA, compression="zstd", use_dictionary=[*_TEXT, "model"]) as writer:
+
+def write_table(
+    batches: Iterable[list[Record]], counter: TokenCounter | None, path: Path, *, of_samples: bool = False
+) -> None:
+    schema = pa.schema([*SCHEMA, *(_OF_SAMPLES.items() if of_samples else ())])
+    with pq.ParquetWriter(path, schema, compression="zstd", use_dictionary=[*_TEXT, "model"]) as writer:
         waiting: list[pa.RecordBatch] = []
         for records in batches:
-            waiting.append(_rows(records, counter))
+            waiting.append(_with_samples(records) if of_samples else _rows(records, counter))
             if sum(map(len, waiting)) >= _ROWS_PER_GROUP:
                 writer.write_table(pa.Table.from_batches(waiting))
                 waiting = []
-        writer.write_table(pa.Table.from_batches(waiting, SCHEMA))
+        writer.write_table(pa.Table.from_batches(waiting, schema))
+
+
+def _with_samples(records: list[Record]) -> pa.RecordBatch:
+    rows = _rows(records, None)
+    for name, kind in _OF_SAMPLES.items():
+        rows = rows.append_column(name, pa.array([getattr(record.done, name, None) for record in records], kind))
+    return rows
 
 
 def _rows(records: list[Record], counter: TokenCounter | None) -> pa.RecordBatch:

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from pathlib import PurePosixPath
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from paretopack.analysis.curve import Curve, MeasuredPoint
 from paretopack.analysis.figures import Published
@@ -17,6 +17,7 @@ from paretopack.plan.spec import PointSpec
 Brief = dict[str, float | None]
 State = Literal["used", "unused", "other settings", "missing", "withdrawn", "replaced"]
 _FIGURES = {"system_tps": "tokens/s", "tps_per_user": "tokens/s per user", "ttft_p90_ms": "ms TTFT P90"}
+_FIGURES |= {"samples_per_s": "samples/s", "latency_p90_ms": "ms latency P90"}
 
 
 class Try(Struct, kw_only=True):
@@ -42,6 +43,9 @@ class Try(Struct, kw_only=True):
 
 
 def brief(point: Published) -> Brief:
+    if point.samples_per_s is not UNSET:
+        speed = {"samples_per_s": point.samples_per_s, "latency_p90_ms": point.latency_ms.get("p90")}
+        return speed | {"failed": point.requests.failed}
     rates = {"system_tps": point.system_tps, "tps_per_user": point.tps_per_user}
     return rates | {"ttft_p90_ms": point.ttft_ms.get("p90"), "failed": point.requests.failed}
 

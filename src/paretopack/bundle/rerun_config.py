@@ -29,8 +29,8 @@ _PRIVATE = (
 )
 _TOKENIZER = "./inputs/tokenizer"
 _REPEATED = """benchmark sweep slo warmup bundle submission.model audit.cached_responses endpoint.url endpoint.model
-endpoint.api endpoint.stream endpoint.extra_body client.engine client.stall_timeout_s client.max_error_rate
-client.fresh_salts rate_limit cost fingerprint"""
+endpoint.api endpoint.dialect endpoint.stream endpoint.extra_body client.engine client.stall_timeout_s
+client.max_error_rate client.fresh_salts rate_limit cost fingerprint"""
 # All that a scorer may be told by a bundle that is not trusted. Other options name programs and addresses.
 HARMLESS_OPTIONS = ("num_instances", "subset", "split", "swebench_template", "lcb_version")
 

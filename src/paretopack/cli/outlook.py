@@ -57,6 +57,8 @@ class Outlook:
         rows += [["In all", *self._cells(every), *self._cost(every), ""]] if len(every) > 1 else []
         priced = ["Cost"] if self._terms.prices else []
         columns = ["To measure", "Requests", "Output tokens", "Time", "Node-hours", *priced, "Rests on"]
+        if plan.config.work:
+            columns, *rows = ([*cells[:2], *cells[3:]] for cells in (columns, *rows))
         terminal.print_table(columns, rows, ["Rests on"])
         terminal.print_item(f"{plan.work_in_words} to measure: {total_in_words(plan, every)}", "")
         if self._terms.is_metered:
@@ -94,7 +96,8 @@ class Outlook:
         is_open = any(not one.basis and wanted_duration_s(one.point.spec) and one.point.spec.load.held for one in every)
         said = f"It will send {'at least' if is_open else 'about'} {text.count(bill.requests, 'request')}"
         if bill.input_tokens is None or bill.output_tokens is None:
-            yield f"{said}. Their tokens are not known: set sampling.max_tokens, or try `run --quick`."
+            unknown = " Their tokens are not known: set sampling.max_tokens, or try `run --quick`."
+            yield f"{said}.{'' if self._plan.config.work else unknown}"
         else:
             cost = f": {money(prices.of(bill.amounts), prices.currency)}" if prices else ""
             yield f"{said}, with {bill.input_tokens:,} input and {bill.output_tokens:,} output tokens{cost}."

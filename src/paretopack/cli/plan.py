@@ -101,7 +101,7 @@ def _print_cost(plan: Plan, outlook: Outlook, missed: list[Finding]) -> None:
         return
     outlook.show()
     steady, plain = _total(plan, steady=True), _total(plan, steady=False)
-    if steady[1] > plain[1] or steady[0] > 1.01 * plain[0]:
+    if (steady[1] > plain[1] or steady[0] > 1.01 * plain[0]) and not plan.config.work:
         terminal.print_item(
             f"A steady window (sweep.steady_window) needs at least {text.duration(steady[0])} and {steady[1]:,} passes "
             f"in all, against {text.duration(plain[0])} and {plain[1]:,} without. A slow point's can take far longer.",

@@ -66,6 +66,10 @@ class AccuracyDataset(Dataset):
         return self.answer or "answer"
 
     @property
+    def has_structured_answers(self) -> bool:
+        return not self.client_scores and scorers.scorer_named(self.scorer).structured
+
+    @property
     def metrics(self) -> tuple[str, ...] | None:
         """Those that a target may name, where they are known."""
         return None if self.client_scores else scorers.scorer_named(self.scorer).metrics
@@ -78,6 +82,8 @@ class AccuracyDataset(Dataset):
             raise ValueError(
                 f"`predefined` and `extractor` need one of the reference client's scorers: {', '.join(CLIENT_SCORERS)}."
             )
+        if self.documents and self.batch_size:
+            raise ValueError("A query is scored with all of its documents, in one request. Remove `batch_size`.")
         if (self.scorer == "command") != (self.command is not None):
             raise ValueError("Give `scorer: command` and `command` together.")
         if self.scorer == "rouge" and self.target is not None:

@@ -17,6 +17,7 @@ from paretopack.loadgen.apis import api_named
 
 Problem = tuple[Location, str]
 _NOT_SENT = ("stop", "ignore_eos")
+_FORMS_OF_OURS = ("system", "messages", "images", "synthetic", "documents", "batch_size", "audio", "inputs", "outputs")
 _COMPLETIONS_ONLY = ("min_tokens", "skip_special_tokens")
 # Settings of the reference client that a result discloses from the config's own keys.
 _NOT_OVERRIDDEN = {
@@ -49,7 +50,7 @@ def conflicts(config: Sut) -> Iterator[Problem]:
         yield ("system", "capture_via"), "This says where to capture. Remove `system.capture`."
     if config.benchmark.tokenizer.counting is not Counting.OWN:
         needs = ["The reference client"] if config.engine == "reference" else []
-        needs += [f"{one.name} holds token ids, so it" for one in _datasets(config).values() if one.tokens]
+        needs += [f"{one.name} holds token ids, so it" for one in datasets_by_place(config).values() if one.tokens]
         if needs:
             yield ("benchmark", "tokenizer"), f"{needs[0]} needs the model's own tokenizer. Name it here."
     yield from _load(config)
@@ -122,7 +123,7 @@ def _trace(config: Sut) -> Iterator[Problem]:
             yield ("benchmark", "accuracy", n, "format"), "A trace has no right answers. Use it under `performance`."
 
 
-def _datasets(config: Sut) -> dict[Location, Dataset]:
+def datasets_by_place(config: Sut) -> dict[Location, Dataset]:
     found: dict[Location, Dataset] = {("benchmark", "performance"): config.benchmark.performance}
     found |= {("benchmark", "accuracy", n): dataset for n, dataset in enumerate(config.benchmark.accuracy)}
     return found
@@ -130,12 +131,15 @@ def _datasets(config: Sut) -> dict[Location, Dataset]:
 
 def _for_the_builtin_engine(config: Sut) -> Iterator[Problem]:
     benchmark, api = config.benchmark, config.endpoint.api
-    for location, dataset in _datasets(config).items():
-        for form in (form for form in dataset.forms if form not in api_named(api).takes):
+    for location, dataset in datasets_by_place(config).items():
+        for form in (form for form in dataset.forms if form not in api_named(config.endpoint.spoken).takes):
             able = " or ".join(name for name in API_NAMES if form in api_named(name).takes)
-            key = "format" if form == "agentic" else form
-            yield (*location, key), f"The {api} API cannot send this. Set endpoint.api to {able}."
-    if not api_named(api).whole and not config.endpoint.stream:
+            key = {"agentic": "format", "image inputs": "inputs"}.get(form, form)
+            if form in api_named(api).takes:
+                yield (*location, key), f"This dialect cannot send {form}. Remove endpoint.dialect."
+            else:
+                yield (*location, key), f"The {api} API cannot send this. Set endpoint.api to {able}."
+    if not (api_named(api).whole or config.work or config.endpoint.stream):
         yield ("endpoint", "stream"), f"The {api} API always streams. Remove this."
     needs = [
         f"the dataset {dataset.name}"
@@ -151,15 +155,15 @@ def _for_the_reference_client(config: Sut) -> Iterator[Problem]:
     endpoint, benchmark = config.endpoint, config.benchmark
     only_ours: dict[Location, object] = {
         ("endpoint", "api"): endpoint.api not in ("chat", "completions"),
-        ("endpoint", "stream"): not endpoint.stream,
+        ("endpoint", "stream"): not (endpoint.stream or config.work),
         ("endpoint", "proxy"): endpoint.proxy,
         ("sweep", "rates"): config.sweep.rates,
         ("sweep", "search"): config.sweep.search,
         ("benchmark", "performance", "format"): benchmark.performance.is_trace,
         ("client", "fresh_salts"): config.client.fresh_salts,
     }
-    for location, dataset in _datasets(config).items():
-        only_ours |= {(*location, key): getattr(dataset, key) for key in ("system", "messages", "images", "synthetic")}
+    for location, dataset in datasets_by_place(config).items():
+        only_ours |= {(*location, key): getattr(dataset, key) for key in _FORMS_OF_OURS}
     for location in (location for location, given in only_ours.items() if given):
         yield location, "Only the built-in engine can do this, and this config runs the reference client."
     unsent: dict[Location, object] = {

@@ -9,15 +9,16 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, mo
 
 from paretopack.base import placeholders
 from paretopack.config import urls
+from paretopack.config.tensors import Input, Outputs
 from paretopack.config.trace import TraceSettings
 from paretopack.config.types import Block, NonNegative, Positive, Text, any_case, as_list, existing_file
 
-Format = Literal["jsonl", "json", "csv", "tsv", "text", "parquet", "agentic", "trace", "shards"]
+Format = Literal["jsonl", "json", "csv", "tsv", "text", "parquet", "agentic", "trace", "coco", "shards"]
 
 INLINE = "performance"  # the reference client's name for the score of an agentic run's own answers
 HUB = "hf://"
 READING = {"prompt", "template", "tokens", "messages", "system", "images", "records", "predefined", "synthetic"}
-READING |= {"choices", "subsample", "skip_bad_rows", "trace"}
+READING |= {"choices", "subsample", "skip_bad_rows", "trace", "batch_size", "documents", "audio", "inputs", "outputs"}
 
 _SUFFIXES: dict[str, Format] = {
     ".jsonl": "jsonl",
@@ -29,7 +30,7 @@ _SUFFIXES: dict[str, Format] = {
     ".txt": "text",
     ".parquet": "parquet",
 }
-_NAMED_FORMATS = ("jsonl", "json", "csv", "tsv", "text", "parquet", "agentic", "trace")
+_NAMED_FORMATS = ("jsonl", "json", "csv", "tsv", "text", "parquet", "agentic", "trace", "coco")
 SPLITS = ("test", "train", "validation", "dev", "data")
 MOST_SYNTHETIC_TOKENS = 200_000_000
 
@@ -102,7 +103,7 @@ class Dataset(Block):
     )
     format: Annotated[Format, any_case(*_NAMED_FORMATS)] | None = Field(
         None,
-        description="`jsonl`, `json`, `csv`, `tsv`, `text`, `parquet`, `agentic` or `trace`. "
+        description="`jsonl`, `json`, `csv`, `tsv`, `text`, `parquet`, `agentic`, `trace` or `coco`. "
         "Absent: by the name's ending.",
     )
     trace: TraceSettings | None = Field(None, description="With `format: trace`: its columns, window and context.")
@@ -114,6 +115,13 @@ class Dataset(Block):
     choices: Text | None = Field(None, description="A column of answers to choose from. Each gets a lettered line.")
     system: Text | None = Field(None, description="A system prompt, in which `{column}` is filled in.")
     images: Columns = Field([], description="Columns of images: file names, URLs or bytes.")
+    documents: Text | None = Field(None, description="A column with a list of texts, for which the prompt is a query.")
+    batch_size: Annotated[Positive, Field(le=100_000)] | None = Field(
+        None, description="Rows in a request for embeddings, or else `documents`. Absent: a request for each row."
+    )
+    audio: Text | None = Field(None, description="In place of `prompt`: a column of recordings, as files or bytes.")
+    inputs: dict[str, Input] = Field({}, description="In place of `prompt`: tensors, by the model's names for them.")
+    outputs: Outputs = Field({}, description="The tensors to ask for: names, or a shape for each. Absent: all.")
     name: Text = Field("", description="The name in results. Absent: the file's.")
     link: Text | None = Field(None, description="Where the public can find the data. Absent: the URL.")
     gated: bool = Field(False, description="It may not be passed on, so the bundle names it by digest alone.")
@@ -167,8 +175,14 @@ class Dataset(Block):
     @property
     def forms(self) -> list[str]:
         """What an API must be able to send, beside plain text."""
-        given = [name for name in ("system", "messages", "images", "tokens") if getattr(self, name)]
-        return given + ["agentic"] * self.is_agentic
+        keys = ("system", "messages", "images", "tokens", "documents", "batch_size", "audio", "inputs", "outputs")
+        pictured = any(one.image for one in self.inputs.values())
+        given = [name for name in keys if getattr(self, name)]
+        return given + ["agentic"] * self.is_agentic + ["image inputs"] * pictured
+
+    @property
+    def has_text(self) -> bool:
+        return not (self.audio or self.inputs)
 
     @property
     def file_name(self) -> str:
@@ -254,8 +268,12 @@ class Dataset(Block):
 
     @model_validator(mode="after")
     def _check_prompts(self) -> Self:
-        if len(given := self._given("prompt", "template", "messages", "tokens")) > 1:
+        if len(given := self._given("prompt", "template", "messages", "tokens", "audio", "inputs")) > 1:
             raise ValueError(f"Give {given[0]} or {given[1]}, not both.")
+        if sum(bool(one.image) for one in self.inputs.values()) > 1:
+            raise ValueError("Only one of the `inputs` can be an image.")
+        if self.choices and not self.has_text:
+            raise ValueError(f"{given[0]} has no text to add choices to. Remove `choices`.")
         further = self._given("system", "images", "choices")
         if (self.predefined or self.synthetic or self.is_agentic) and (
             keys := self._given("subsample", "skip_bad_rows")

@@ -3,6 +3,7 @@
 import json
 import re
 from typing import Annotated, Any, Self
+from urllib.parse import unquote
 
 from pydantic import (
     AfterValidator,
@@ -34,6 +35,7 @@ from paretopack.loadgen import apis
 URLS_VARIABLE = "PARETOPACK_URLS"  # names the file in which a start command reports them
 BUILT_IN_VARIABLES = ("concurrency", "port")
 _OWN_FIELDS = ("model", "messages", "prompt", "stream", "n", "text_input")
+_V2_ROUTE = re.compile(r"(?P<root>[^?]+?)/v2(/models/(?P<model>[^/?]+)(/infer)?)?/?(?P<query>\?.*)?")
 _OWN_HEADERS = ("content-length", "transfer-encoding", "accept-encoding")
 _SECRET_FLAG = re.compile(r"-((api|access|auth|hf|admin)[-_]?(key|token)|password|secret)$")
 _SECRET_IN_COMMAND = re.compile(r"""(?<![\w-])(?:(-{1,2}[\w-]+)(?:=|\s+)|(\w+)=)(?=["']?([^\s"']+))""")
@@ -97,6 +99,18 @@ Command = Annotated[Text, AfterValidator(_command)]
 Variables = Annotated[dict[str, Setting | list[Setting]], AfterValidator(check_variables)]
 
 
+def _without_v2(data: dict[str, Any]) -> dict[str, Any]:
+    """KServe's route names the model, so a whole one stands for the server's URL and for that name."""
+    found = [_V2_ROUTE.fullmatch(url) if isinstance(url, str) else None for url in as_list(data.get("url"))]
+    if str(data["api"]).lower() != "infer" or not found or not all(found):
+        return data
+    models = {unquote(one["model"]) for one in found if one and one["model"]} | {data.get("model")} - {None}
+    if len(models) > 1:
+        raise ValueError(f"This names the models {' and '.join(sorted(map(str, models)))}. Keep one.")
+    roots = [one["root"] + (one["query"] or "") for one in found if one]
+    return data | {"url": roots, "model": next(iter(models), None)}
+
+
 class Endpoint(Block):
     """Where requests go."""
 
@@ -107,6 +121,9 @@ class Endpoint(Block):
     model: Text | None = Field(None, description="The model's or deployment's name. Absent: the one model listed.")
     api: Annotated[str, one_of(*apis.NAMES)] = Field(
         "chat", description=f"`{'`, `'.join(apis.NAMES)}`. A preset sets it, and so does a `grpc://` URL."
+    )
+    dialect: Text | None = Field(
+        None, description="For `infer`: `json` or `grpc`. For `videos`: `form`. For `rerank`: `tei`. Absent: the usual."
     )
     stream: bool = Field(True, description="`false` asks for whole answers, which have no TTFT or TPOT.")
     api_key_env: VariableName | None = Field(None, description="The variable that holds the API key.")
@@ -119,10 +136,34 @@ class Endpoint(Block):
 
     @model_validator(mode="before")
     @classmethod
-    def _grpc_scheme(cls, data: Any) -> Any:
+    def _as_the_url_says(cls, data: Any) -> Any:
         given = as_list(data.get("url")) if isinstance(data, dict) else []
         plain = [re.sub(r"(?i)^grpc(s?)://", r"http\1://", url) if isinstance(url, str) else url for url in given]
-        return data if plain == given else {**data, "url": plain, "api": data.get("api") or "kserve"}
+        if not isinstance(data, dict):
+            return data
+        if plain != given:
+            data = {**data, "url": plain, "api": data.get("api") or "kserve"}
+        if (name := str(data.get("api")).lower()) not in apis.NAMES or not (api := apis.api_named(name)).work:
+            return data
+        if plain != given and "grpc" not in api.dialects:
+            raise ValueError(f"The {name} API is not spoken over gRPC. Write the URL with http://.")
+        data = {**data, "dialect": "grpc"} if plain != given else data
+        return _without_v2(data) | {"stream": data.get("stream") or False}
+
+    @property
+    def spoken(self) -> str:
+        """The API with its dialect, as `api_named` takes them."""
+        return f"{self.api}:{self.dialect}" if self.dialect else self.api
+
+    @model_validator(mode="after")
+    def _known_dialect(self) -> Self:
+        api = apis.api_named(self.api)
+        if self.dialect and self.dialect not in api.dialects:
+            others = f"Give {' or '.join(api.dialects)}, or remove" if api.dialects else "Remove"
+            raise ValueError(f"The {self.api} API has no dialect '{self.dialect}'. {others} `dialect`.")
+        if api.work and self.stream:
+            raise ValueError(f"The {self.api} API gives whole replies. Remove `stream`.")
+        return self
 
     @field_validator("headers")
     @classmethod
@@ -147,7 +188,7 @@ class Endpoint(Block):
 
     @model_validator(mode="after")
     def _can_use_the_proxy(self) -> Self:
-        if self.proxy and apis.api_named(self.api).caller:
+        if self.proxy and not apis.api_named(self.spoken).route:
             raise ValueError(f"The {self.api} API is gRPC, which is never sent through a proxy. Remove `proxy`.")
         if self.proxy and "proxy-authorization" in map(str.lower, self.headers):
             raise ValueError("In a tunnel, `headers` go to the endpoint. Write the proxy's login into its URL.")

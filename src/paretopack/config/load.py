@@ -20,6 +20,7 @@ from paretopack.config.sut import Sut
 from paretopack.config.terms_checks import terms_conflicts
 from paretopack.config.tune_checks import is_tuned, tune_problems, with_first_values
 from paretopack.config.types import as_list
+from paretopack.config.work_checks import work_conflicts
 from paretopack.config.yaml_reader import Document, Location, read_yaml
 
 MAX_CONFIG_BYTES = 1 << 20
@@ -69,7 +70,8 @@ def check_config(document: Document, path: Path, roots: list[Path] | None = None
     found = [*document.problems, *_across_blocks(data)]
     try:
         config = Sut.model_validate(data, context={"folder": folder, "lifted": [], "roots": roots})
-        found += [*conflicts(config), *terms_conflicts(config), *tune_problems(config, document.data)]
+        found += [*conflicts(config), *terms_conflicts(config), *work_conflicts(config)]
+        found += [] if config.work else tune_problems(config, document.data)
     except ValidationError as error:
         told = {location for location, _ in document.problems}
         found += [problem for problem in messages.problems(error, data) if problem[0] not in told]

@@ -17,6 +17,8 @@ from paretopack.config.sweep import Sweep, Warmup
 from paretopack.config.terms import Budget, Cost, RateLimit
 from paretopack.config.tune import Tune
 from paretopack.config.types import Block, File, Text, absolute, as_it_is, base_folder
+from paretopack.loadgen.apis import api_named
+from paretopack.loadgen.apis._samples import Work
 from paretopack.loadgen.terms.model import Prices
 
 
@@ -71,6 +73,16 @@ class Sut(Block):
         return not gated if self.bundle.responses is None else self.bundle.responses
 
     @property
+    def work(self) -> Work | None:
+        """None where the endpoint writes tokens."""
+        return api_named(self.endpoint.spoken).work
+
+    @property
+    def is_salted(self) -> bool:
+        """A recording or a tensor has no place for a salt."""
+        return self.work is None or self.work.is_salted
+
+    @property
     def prices(self) -> Prices | None:
         """Of tokens."""
         return self.cost.prices if self.cost else None
@@ -79,7 +91,7 @@ class Sut(Block):
     def needs_usage(self) -> bool:
         """Whether a figure, a price or a limit depends on the server's count of tokens."""
         metered = self.prices or self.budget.tokens or self.rate_limit.tokens_per_minute
-        return bool(metered) or self.benchmark.tokenizer.counting is Counting.SERVER
+        return bool(metered) or (self.benchmark.tokenizer.counting is Counting.SERVER and not self.work)
 
     @property
     def engine(self) -> EngineName:

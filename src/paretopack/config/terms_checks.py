@@ -27,6 +27,6 @@ def terms_conflicts(config: Sut) -> Iterator[tuple[Location, str]]:
 
 def _is_bounded(config: Sut) -> bool:
     benchmark = config.benchmark
-    if benchmark.sampling.max_tokens or any(config.endpoint.extra_body.get(name) for name in _LIMITS):
+    if config.work or benchmark.sampling.max_tokens or any(config.endpoint.extra_body.get(name) for name in _LIMITS):
         return True
     return benchmark.performance.is_generated and all(one.sampling.max_tokens for one in benchmark.accuracy)

@@ -9,7 +9,10 @@ from urllib.parse import quote, unquote, urlsplit
 from paretopack.base import secrets
 
 _URL = re.compile(r"(?P<scheme>https?://)(?:(?P<login>[^/?#]*)@)?(?P<rest>[^\s]+)", re.IGNORECASE)
-_ROUTE = re.compile(r"/v1(/(chat/completions|completions|messages|responses|models))?$|/chat/completions$")
+_ROUTE = re.compile(
+    r"/v1(/(chat/completions|completions|messages|responses|models|embeddings|rerank|audio/transcriptions"
+    r"|images/generations|videos(/sync|/generations)?))?$|/chat/completions$"
+)
 _LIFTED = "PARETOPACK_URL_SECRET_"
 _IN_A_PATH = "/%:@!$&'()*+,;="
 ESCAPE = "In a password or a key, write / ? and # as %2F, %3F and %23."

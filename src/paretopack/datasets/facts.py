@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
 from paretopack.loadgen.loads import Load, Trace
+from paretopack.loadgen.spec import Prompt
 
 
 class Selection(BaseModel):
@@ -32,6 +33,17 @@ class TraceFacts(BaseModel):
     steady_lengths: list[tuple[int, int]]  # input and output of each sample. 0: it is not set
 
 
+class Amounts(BaseModel):
+    """What one pass sends beside the prompts themselves."""
+
+    texts: int = 0
+    audio_s: float = 0.0
+
+    def add(self, prompt: Prompt) -> None:
+        self.texts += len(prompt.texts)
+        self.audio_s += prompt.audio.seconds if prompt.audio else 0
+
+
 class DatasetFacts(BaseModel):
     sha256: str  # of the file; empty where there is none
     # The rest may be unknown until a URL has been fetched.
@@ -42,6 +54,7 @@ class DatasetFacts(BaseModel):
     delay_s: float = 0.0  # agentic: the pauses in one pass
     selection: Selection | None = None
     trace: TraceFacts | None = None  # `samples` and `prompts_sha256` are then of the steady points' sample of it
+    amounts: Amounts | None = None  # None where there is nothing beside them
 
     def sent_sha256(self, load: Load) -> str | None:
         """What a phase records as its `prompts_sha256`."""
@@ -49,4 +62,6 @@ class DatasetFacts(BaseModel):
 
     @model_serializer(mode="wrap")
     def _without_unused(self, write: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {name: value for name, value in write(self).items() if name not in ("selection", "trace") or value}
+        return {
+            name: value for name, value in write(self).items() if name not in ("selection", "trace", "amounts") or value
+        }

@@ -12,10 +12,11 @@ from paretopack.base import files
 from paretopack.base.errors import InputError
 from paretopack.config.datasets import Dataset
 from paretopack.datasets.conversations import read_conversations
-from paretopack.datasets.facts import DatasetFacts, Selection
+from paretopack.datasets.facts import Amounts, DatasetFacts, Selection
 from paretopack.datasets.images import Images
 from paretopack.datasets.selection import Sample, Selected
 from paretopack.datasets.trace.playback import Playback
+from paretopack.loadgen.inputs import Blobs, write_inputs
 from paretopack.loadgen.requests import read_prompts
 from paretopack.loadgen.script import ScriptWriter
 from paretopack.loadgen.spec import Prompt
@@ -23,6 +24,7 @@ from paretopack.loadgen.spec import Prompt
 PROMPTS_FILE = "prompts.jsonl"
 SCRIPT_FILE = "conversations"
 TRACE_FILE = "trace.jsonl"
+INPUTS_FILE = "inputs"
 _FACTS_FILE = "facts.json"
 _ANSWERS_FILE = "answers.json"
 
@@ -38,8 +40,12 @@ class Samples:
     selection: Selection | None = None
     rows: list[int] = field(default_factory=list)  # each sample's number among the file's rows, from 1
     playback: Playback | None = None  # of a trace, whose `prompts` are the steady points' sample of it
+    blobs: Blobs = field(default_factory=dict)
 
     def facts(self, sha256: str) -> DatasetFacts:
+        amounts = Amounts()
+        for prompt in self.prompts:
+            amounts.add(prompt)
         sent = self.script.content() if self.script else encode_prompts(self.prompts)
         return DatasetFacts(
             sha256=sha256,
@@ -50,17 +56,28 @@ class Samples:
             delay_s=self.delay_s,
             selection=self.selection,
             trace=self.playback.facts if self.playback else None,
+            amounts=_if_any(amounts),
         )
 
     def save(self, folder: Path, facts: DatasetFacts) -> None:
         files.write_json(folder / _FACTS_FILE, facts.model_dump())
         files.write_bytes(folder / PROMPTS_FILE, encode_prompts(self.prompts))
         files.write_json(folder / _ANSWERS_FILE, self.answers)
+        if self.blobs:
+            write_inputs(folder / INPUTS_FILE, self.blobs)
         if self.script:
             files.write_bytes(folder / SCRIPT_FILE, self.script.content())
         if self.playback:
             with files.staged(folder / TRACE_FILE) as scratch, scratch.open("wb") as file:
                 file.writelines(self.playback.lines())
+
+
+def _if_any(amounts: Amounts) -> Amounts | None:
+    return None if amounts == Amounts() else amounts
+
+
+def saved_inputs(folder: Path) -> str | None:
+    return str(path) if (path := folder / INPUTS_FILE).is_file() else None
 
 
 def encode_prompts(prompts: list[Prompt]) -> bytes:
@@ -90,11 +107,12 @@ def read_samples(dataset: Dataset, path: Path, folder: Path | None = None) -> Sa
     if dataset.is_trace:
         playback = Playback(dataset, path)
         if dataset.samples not in (len(playback.steady), playback.facts.requests):
-            _check_count(dataset, playback.rows, None)
+            _check_count(dataset, playback.rows, playback.rows)
         return Samples(playback.steady, selection=playback.selection, playback=playback)
     if dataset.is_agentic:
         found = read_conversations(path, dataset.file_name)
         samples = Samples(found.openings, found.replies, script=found.script, delay_s=found.delay_s)
+        rows = len(samples.prompts)
     else:
         kept = list(selected := Selected(dataset, path, images := _images(dataset, folder or path.parent)))
         samples = Samples(
@@ -104,8 +122,10 @@ def read_samples(dataset: Dataset, path: Path, folder: Path | None = None) -> Sa
             images.files,
             selection=selected.selection,
             rows=[sample.number for sample in kept],
+            blobs={name: make for sample in kept for name, make in sample.blobs.items()},
         )
-    _check_count(dataset, len(samples.prompts), samples.selection)
+        rows = selected.count
+    _check_count(dataset, len(samples.prompts), rows)
     return samples
 
 
@@ -115,25 +135,27 @@ def read_facts(dataset: Dataset, path: Path, check: Callable[[Sample], None] = l
     if dataset.is_agentic or dataset.is_trace:
         return read_samples(dataset, path).facts(sha256)
     selected = Selected(dataset, path, images := _images(dataset, path.parent))
-    digest, count = hashlib.sha256(), 0
+    digest, count, amounts = hashlib.sha256(), 0, Amounts()
     for sample in selected:
         check(sample)
         digest.update(encode_prompts([sample.prompt]))
+        amounts.add(sample.prompt)
         count += 1
-    _check_count(dataset, count, selected.selection)
+    _check_count(dataset, count, selected.count)
     facts = Samples(images=images.files, selection=selected.selection).facts(sha256)
-    return facts.model_copy(update={"samples": count, "prompts_sha256": digest.hexdigest()})
+    return facts.model_copy(
+        update={"samples": count, "prompts_sha256": digest.hexdigest(), "amounts": _if_any(amounts)}
+    )
 
 
 def _images(dataset: Dataset, folder: Path) -> Images:
     return Images(None if dataset.is_remote else folder)
 
 
-def _check_count(dataset: Dataset, count: int, selection: Selection | None) -> None:
+def _check_count(dataset: Dataset, count: int, rows: int) -> None:
     """`samples` may count the file's rows, or those that are used."""
     if not count:
         raise InputError(f"{dataset.file_name} holds no samples. Add at least one.")
-    rows = selection.rows if selection else count
     if dataset.samples not in (None, count, rows):
         raise InputError(
             f"{dataset.file_name} holds {rows:,} samples, not {dataset.samples:,}. "

@@ -9,13 +9,16 @@ from typing import Generic, NamedTuple, TypeVar
 from paretopack.base.errors import InputError
 from paretopack.base.text import count
 from paretopack.config.datasets import Dataset, Format
+from paretopack.datasets import batches
 from paretopack.datasets.bad_rows import BadRows
 from paretopack.datasets.facts import DatasetFacts, Selection
 from paretopack.datasets.images import Images
+from paretopack.datasets.inputs.attach import attach
 from paretopack.datasets.readers.rows import BadRow, Row, Wanted
 from paretopack.datasets.readers.streams import MAX_DATASET_BYTES
 from paretopack.datasets.readers.tables import read_rows
 from paretopack.datasets.single_turns import SingleTurns
+from paretopack.loadgen.inputs import Blobs
 from paretopack.loadgen.spec import Prompt
 
 _MOST_ROWS = 20_000_000
@@ -30,6 +33,7 @@ class Sample(NamedTuple):
     where: str
     prompt: Prompt
     answers: list[str]
+    blobs: Blobs
 
 
 class Sifted(Generic[_Read]):
@@ -85,10 +89,15 @@ class Selected(Sifted[Sample]):
     _turns: SingleTurns
 
     def __init__(self, dataset: Dataset, path: Path, images: Images) -> None:
-        self._turns, self._size = SingleTurns(dataset, path, images), 0
+        self._turns, self._size, self._images = SingleTurns(dataset, path, images), 0, images
         super().__init__(dataset, path, dataset.file_format, self._turns.wanted)
 
     def __iter__(self) -> Iterator[Sample]:
+        if not (size := self._dataset.batch_size):
+            return self._chosen()
+        return (batches.split if self._dataset.documents else batches.joined)(self._chosen(), size)
+
+    def _chosen(self) -> Iterator[Sample]:
         if not (subsample := self._dataset.subsample):
             return self._usable()
         draw = random.Random(subsample.seed).random  # the one stream that Python keeps from version to version
@@ -99,10 +108,11 @@ class Selected(Sifted[Sample]):
 
     def _read(self, row: Row, number: int) -> Sample:
         prompt, answers = self._turns.read(row, is_first=number == 1)
-        self._size += len(prompt.text) + len(prompt.system or "")
+        prompt, blobs = attach(row, prompt, self._dataset, self._images)
+        self._size += len(prompt.text) + len(prompt.system or "") + sum(map(len, prompt.texts))
         if self._size > MAX_DATASET_BYTES:
             raise InputError(f"{row.where}: the prompts so far are over {MAX_DATASET_BYTES >> 30} GiB. Use fewer.")
-        return Sample(number, row.where, prompt, answers)
+        return Sample(number, row.where, prompt, answers, blobs)
 
 
 def disclosures(dataset: Dataset, facts: DatasetFacts) -> Iterator[str]:

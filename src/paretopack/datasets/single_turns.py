@@ -9,6 +9,7 @@ from paretopack.base.errors import InputError
 from paretopack.config.accuracy import AccuracyDataset
 from paretopack.config.datasets import Dataset
 from paretopack.datasets.images import Images
+from paretopack.datasets.inputs.attach import input_columns, whole_answer
 from paretopack.datasets.messages import read_messages
 from paretopack.datasets.readers.json_rows import lists_of_records
 from paretopack.datasets.readers.rows import MISSING, Row, Wanted, look_up, same_column
@@ -25,12 +26,14 @@ class SingleTurns:
         self._dataset, self._images = dataset, images
         self._column = dataset.prompt or dataset.tokens or dataset.messages or _DEFAULT_COLUMN
         own = placeholders.text_names(dataset.template) if dataset.template else [self._column]
+        own = own if dataset.has_text else []
         self._texts = [] if dataset.tokens or dataset.messages else [name for name in own if name != dataset.choices]
-        columns = [*own, *placeholders.text_names(dataset.system or ""), *dataset.images]
+        columns = [*own, *placeholders.text_names(dataset.system or ""), *dataset.images, *input_columns(dataset)]
         columns += filter(None, [dataset.choices])
         self._answer = _answer_column(dataset, path, columns) if isinstance(dataset, AccuracyDataset) else []
         self.wanted = _wanted(dataset, columns + self._answer)
-        in_other_form = dataset.template or dataset.messages or dataset.tokens
+        in_other_form = dataset.template or dataset.messages or dataset.tokens or not dataset.has_text
+        self._is_structured = isinstance(dataset, AccuracyDataset) and dataset.has_structured_answers
         self._is_plain = not (in_other_form or self.wanted.guesses or isinstance(dataset, AccuracyDataset))
         self._numbers = self._others = 0
 
@@ -42,7 +45,9 @@ class SingleTurns:
             self._refuse_if_a_trace(row)
         if not self.wanted.guesses:
             self._refuse_if_ambiguous(row, is_first)
-        if dataset.template:
+        if not dataset.has_text:
+            text = ""
+        elif dataset.template:
             text = self._filled(dataset.template, row)
         elif dataset.messages:
             text, messages = read_messages(row, self._column, guesses=self.wanted.guesses)
@@ -56,7 +61,10 @@ class SingleTurns:
             self._others += 1
         shown = tuple(url for column in dataset.images for url in self._images.in_cell(row, column))
         system = self._filled(dataset.system, row) if dataset.system else None
-        answers = [right for column in self._answer for right in row.texts(column)]
+        if self._is_structured:
+            answers = [whole_answer(row, column, dataset) for column in self._answer]
+        else:
+            answers = [right for column in self._answer for right in row.texts(column)]
         if dataset.choices:
             first = getattr(dataset, "options", {}).get("first_choice")
             _check_letters(row, answers, first, len(_choices(row, dataset.choices)))

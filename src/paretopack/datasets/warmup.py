@@ -24,12 +24,17 @@ def estimated_tokens(texts: list[str]) -> list[int]:
 def warmup_prompts(
     performance: list[Prompt], requests: int, seed: str, count: Counter = estimated_tokens
 ) -> list[Prompt]:
+    if performance and (
+        performance[0].audio or performance[0].tensors
+    ):  # no recording or tensor can be made up that is like the dataset's
+        return random.Random(seed).sample(performance, min(requests, _MOST_PROMPTS, len(performance)))
     rng, taken, prompts = random.Random(seed), {prompt.text for prompt in performance}, list[Prompt]()
     while len(prompts) < min(requests, _MOST_PROMPTS):
         model = performance[int(rng.random() * len(performance))] if performance else None
         if (text := _text(rng, _tokens(model, count) if model else _USUAL_TOKENS, count)) not in taken:
             images = tuple(generated_image(rng) for _ in model.images) if model else ()
-            prompts.append(Prompt(text, images=images, max_tokens=model.max_tokens if model else None))
+            texts = tuple(_text(rng, tokens, count) for tokens in count(list(model.texts))) if model else ()
+            prompts.append(Prompt(text, images=images, max_tokens=model.max_tokens if model else None, texts=texts))
     return prompts
 
 

@@ -1,4 +1,4 @@
-"""A worker's loop for an API whose protocol a library speaks. Arrivals are timed as they are read."""
+"""A worker's loop for an API whose requests a library sends. Arrivals are timed as they are read."""
 
 import asyncio
 import contextlib
@@ -75,11 +75,13 @@ class CallLoop:
             await asyncio.sleep(nap_s)
             self.health.max_lag_ms = max(self.health.max_lag_ms, (monotonic_ns() - now_ns) / 1e6 - nap_s * 1000)
         self._stopping = True
-        for task, exchange in list(self._calls.items()):
+        for task, exchange in (abandoned := list(self._calls.items())):
             task.cancel()
             self._end(task, exchange, ("abandoned", "the run was stopped while this request was in flight"))
         while gate.waiting:
             self._end(None, gate.waiting.popleft(), UNSENT)
+        await asyncio.gather(*(task for task, _ in abandoned), return_exceptions=True)
+        await asyncio.gather(*(caller.close() for callers in self._callers for caller in callers))
 
     def _has_room(self) -> bool:
         is_full = len(self._calls) + len(self._gate.waiting) >= self._schedule.most_in_flight
@@ -103,6 +105,8 @@ class CallLoop:
             failure = await self._read(caller, exchange, stall_s)
         except CallFailed as failed:
             failure = failed.cause, str(failed)
+            if failed.status:
+                self._gate.hear(failed.status, failed.head, monotonic_ns())
         except TimeoutError:
             failure = "stall", f"no event came for {stall_s:g} s"
         except Exception as error:  # a library's own, which must not leave the request unaccounted for
@@ -118,7 +122,7 @@ class CallLoop:
         reply, clock = exchange.reply, asyncio.get_running_loop().time
         exchange.sent_ns = monotonic_ns()
         async with asyncio.timeout(stall_s) as deadline:
-            async for _ in caller.stream(msgspec.json.decode(exchange.request), reply):
+            async for _ in caller.stream(msgspec.json.decode(exchange.request), exchange.request_rest, reply):
                 exchange.end_ns = monotonic_ns()
                 if reply.fragments and exchange.first_ns is None:
                     exchange.first_ns = exchange.end_ns

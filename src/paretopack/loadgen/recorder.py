@@ -75,6 +75,7 @@ class Recorder:
             server_reasoning_tokens=_token_count(reply.server_reasoning_tokens),
             model=self._model_name(reply.model),
             logprobs=reply.logprobs,
+            done=None if failure else reply.achieved,
         )
         self._records.append(record)
         if reply.in_parts:
@@ -89,7 +90,7 @@ class Recorder:
         tally = self._tally
         tally.succeeded += 1
         tally.ttft_ns += (record.first_ns or record.issued_ns) - record.issued_ns
-        tally.output_tokens += record.server_tokens or record.events
+        tally.output_tokens += 0 if record.done else record.server_tokens or record.events
         return record
 
     def _model_name(self, named: object) -> str | None:

@@ -28,6 +28,21 @@ class Alternatives(Struct, array_like=True):
     top: dict[str, float]
 
 
+class Output(Struct, omit_defaults=True):
+    sha256: str
+    size: int
+    file: str | None = None  # within the run's folder, where it was kept as one
+
+
+class Done(Struct, omit_defaults=True):
+    """What a request to an API without tokens achieved."""
+
+    samples: int
+    outputs: list[Output] = []
+    audio_s: float | None = None
+    poll_ns: int | None = None  # a job had been complete for at most so long when a poll showed it
+
+
 class Record(Struct, omit_defaults=True, gc=False):
     """Times are nanoseconds since the phase began. A success has no `failure`."""
 
@@ -54,6 +69,7 @@ class Record(Struct, omit_defaults=True, gc=False):
     server_reasoning_tokens: int | None = None  # part of `server_tokens`
     model: str | None = None  # as the reply names it
     logprobs: list[Alternatives] | None = None  # only of a reply that is not streamed
+    done: Done | None = None
 
 
 def read_batches(path: Path) -> Iterator[list[Record]]:

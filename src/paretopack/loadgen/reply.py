@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from paretopack.loadgen.records import Alternatives, ToolCall
+from paretopack.loadgen.records import Alternatives, Done, ToolCall
 
 MAX_RESPONSE_BYTES = 128 << 20
 ABORTED = frozenset({"abort", "aborted", "error", "cancelled", "canceled", "timeout"})
@@ -48,6 +48,7 @@ class Reply:
     server_reasoning_tokens: Any = None  # those of the output's that were reasoning, shown or not
     model: Any = None  # as the reply names it
     logprobs: list[Alternatives] | None = None
+    achieved: Done | None = None
     done: bool = False  # the last event has come
     failure: Failure | None = None
     stray: bytes = b""  # some of the body that was no event

@@ -14,7 +14,8 @@ from paretopack.loadgen.exchange import Exchange
 from paretopack.loadgen.ledger import Ledger
 from paretopack.loadgen.loads import Arrivals, ClosedLoop, Conversations, Load, Trace
 from paretopack.loadgen.messages import Assignment
-from paretopack.loadgen.requests import Requests
+from paretopack.loadgen.requests import Requests, reader_for
+from paretopack.loadgen.sample_requests import SampleRequests
 from paretopack.loadgen.script import Script
 from paretopack.loadgen.spec import Health
 from paretopack.loadgen.trace import Entry, TraceRequests, read_entries
@@ -37,8 +38,7 @@ class Schedule:
         self.most_in_flight = self.first_connections = assignment.slots
         self._health, self._phase = health, assignment.phase
         self._ledger = Ledger(assignment.ledger_fd, self._phase, samples, shared=assignment.workers > 1)
-        api = api_named(assignment.target.api)
-        self._reply = api.streamed if self._phase.is_streamed or not api.whole else api.whole
+        self._reply = reader_for(api_named(assignment.target.api), self._phase)
         self._busy = [0] * len(assignment.target.addresses)
         self._turn = assignment.number
         self._time_is_up = self._phase.min_duration_s == 0
@@ -72,9 +72,13 @@ class Schedule:
         self._up_at_ns = now_ns + int(self._phase.min_duration_s * 1e9)
 
 
+def _requests_for(assignment: Assignment) -> Requests | SampleRequests:
+    return (SampleRequests if api_named(assignment.target.api).work else Requests)(assignment.target, assignment.phase)
+
+
 class _Refilling(Schedule):
     def __init__(self, assignment: Assignment, health: Health) -> None:
-        self._requests = Requests(assignment.target, assignment.phase)
+        self._requests = _requests_for(assignment)
         super().__init__(assignment, health, self._requests.samples)
 
     def next(self) -> Exchange | None:
@@ -82,9 +86,7 @@ class _Refilling(Schedule):
         if index is None:
             self.open = False
             return None
-        address = self._take_address()
-        sample, salt, request = self._requests.build(index, address)
-        exchange = Exchange(index, address, sample, salt, request, now_ns := monotonic_ns(), now_ns, self._reply())
+        exchange = self._requests.exchange(index, self._take_address())
         if not self._up_at_ns:
             self._begin(exchange.issued_ns)
         return exchange
@@ -97,7 +99,7 @@ class _Arriving(Schedule):
         phase = assignment.phase
         assert isinstance(phase.load, Arrivals)
         assert phase.requests
-        self._requests = Requests(assignment.target, phase)
+        self._requests = _requests_for(assignment)
         super().__init__(assignment, health, self._requests.samples)
         self.most_in_flight = limits.streams_per_worker()
         times_s = arrival_times_s(phase.load.rate, phase.arrival_seed, phase.load.gap_cv)
@@ -117,9 +119,8 @@ class _Arriving(Schedule):
             return None
         self._ledger.count()
         self._health.late_issues += now_ns - self.due_ns > _LATE_NS
-        address = self._take_address()
-        built = self._requests.build(self._index, address)
-        exchange = Exchange(self._index, address, *built, self.due_ns, now_ns, self._reply())
+        exchange = self._requests.exchange(self._index, self._take_address())
+        exchange.issued_ns = self.due_ns
         self._advance()
         return exchange
 

@@ -5,12 +5,27 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from paretopack.base.frames import Frame
 from paretopack.loadgen.loads import Load
 from paretopack.loadgen.terms.model import Held, Terms
 from paretopack.loadgen.totals import Totals
 
 # Causes of failure that mean: too much load.
 OVERLOAD = ("http_429", "http_503", "http_529", "overloaded", "rate_limited", "grpc_resource_exhausted", "stall")
+
+
+class Tensor(Struct, frozen=True, omit_defaults=True):
+    name: str
+    shape: tuple[int, ...] | None = None  # of an output, -1 stands for any length, and None for any shape
+    datatype: str = ""  # these two are an input's: KServe's name, and where the inputs file has its bytes
+    blob: str = ""
+
+
+class Audio(Struct, frozen=True):
+    blob: str
+    extension: str
+    mime: str
+    seconds: float
 
 
 class Prompt(Struct, frozen=True, omit_defaults=True):
@@ -23,6 +38,11 @@ class Prompt(Struct, frozen=True, omit_defaults=True):
     tokens: bool = False  # `text` spells token ids, with spaces between them
     max_tokens: int | None = None  # in place of the phase's
     shared: int = 0  # characters of `text` that come ahead of the request's salt, behind one of their own
+    texts: tuple[str, ...] = ()  # that follow `text`: its documents, or the rest of a batch
+    audio: Audio | None = None
+    tensors: tuple[Tensor, ...] = ()
+    outputs: tuple[Tensor, ...] = ()  # those to ask for. Empty: all that the model has
+    frame: Frame | None = None  # of the image among the tensors
 
 
 class Vocabulary(Struct, frozen=True):
@@ -75,7 +95,7 @@ class Address(Struct, frozen=True):
 
 class Target(Struct, frozen=True):
     addresses: list[Address]
-    api: str
+    api: str  # as `api_named` takes it
     stall_timeout_s: float = 600.0
     ca_file: str | None = None
     secrets: list[str] = []  # masked in everything that is recorded
@@ -99,6 +119,8 @@ class Phase(Struct, frozen=True):
     watch_for_close: bool = False  # linger, to see whether the server closes without saying so
     vocabulary: Vocabulary | None = None
     arrival_seed: str = ""  # for `Arrivals`, which also need `requests`
+    inputs_file: str | None = None  # with the bytes that the prompts name
+    outputs_folder: str | None = None  # for results that will be scored. Absent: large ones are kept by digest alone
 
     @property
     def is_streamed(self) -> bool:

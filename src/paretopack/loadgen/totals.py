@@ -22,4 +22,6 @@ class Totals(Struct):
         said = f"{record.first_chars} {record.first_reasoning_chars} {record.reasoning} {record.text}"
         for call in record.tool_calls or ():
             said += call.name + call.arguments
+        if done := record.done:
+            said += f"{done.samples} {done.audio_s} {done.poll_ns} {[output.sha256 for output in done.outputs]}"
         self.answers_crc += zlib.crc32(said.encode(errors="replace"), record.index & 0xFFFFFFFF)

@@ -107,7 +107,9 @@ class Instance(contextlib.ExitStack):
             if death := self.launched.death():
                 raise ParetopackError(death)
             self.launched.refuse_late_urls()
-            self._probes = send_probes(self._plan.config, self.target, self.model, give_up).requests
+            self._probes = send_probes(
+                self._plan.config, self.target, self.model, self._supplies.datasets, give_up
+            ).requests
             self.launched.wait_for_ready_command(give_up)
         except ParetopackError as error:
             if should_stop():
@@ -141,7 +143,9 @@ class Instance(contextlib.ExitStack):
         while True:
             try:
                 model = describe_endpoints(self._plan, self.target)[0].model
-                probed = send_probes(self._plan.config, self.target, model, self._supplies.should_stop)
+                probed = send_probes(
+                    self._plan.config, self.target, model, self._supplies.datasets, self._supplies.should_stop
+                )
             except (NoAnswerYet, Unreachable) as error:
                 run.probes += getattr(error, "requests", 0)
                 self.launched.pause(self._supplies.should_stop, "no request succeeded", error.message)

@@ -4,6 +4,7 @@ import contextlib
 import random
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,9 +12,11 @@ import msgspec
 from paretopack.base.errors import InputError, ParetopackError
 from paretopack.base.text import suggestion
 from paretopack.config import urls
+from paretopack.config.accuracy import AccuracyDataset
 from paretopack.config.benchmark import Counting
 from paretopack.config.datasets import Dataset
 from paretopack.config.sut import Sut
+from paretopack.datasets.prompts import PROMPTS_FILE, saved_inputs
 from paretopack.datasets.synthetic import generated_image
 from paretopack.loadgen.apis import api_named
 from paretopack.loadgen.proxies import CHECK_THE_LOGIN, if_the_proxy_refused
@@ -29,7 +32,7 @@ from paretopack.system.routes import asking_at
 
 _MOST_TOKENS = 16  # where the answer would not end by itself
 _GOES = 3  # whether some requests may fail is for max_error_rate to say
-_FOR_GOOD = ("http_3", "http_400", "http_405", "http_407", "http_413", "http_415", "http_422", "protocol")
+_FOR_GOOD = ("http_3", "http_400", "http_405", "http_407", "http_413", "http_415", "http_422", "protocol", "bad_result")
 _REMEDIES = {
     "http_3xx": "Redirects are not followed. Give the URL that answers.",
     "http_400": "Check benchmark.sampling, endpoint.extra_body and endpoint.model.",
@@ -85,22 +88,27 @@ def describe_endpoints(plan: Plan, target: Target) -> list[Description]:
     return descriptions
 
 
-def send_probes(config: Sut, target: Target, model: str, should_stop: Callable[[], bool]) -> Probed:
+def send_probes(
+    config: Sut, target: Target, model: str, datasets: list[Path], should_stop: Callable[[], bool]
+) -> Probed:
     """Send a request in each form, and with each set of fields, that the run will use."""
     benchmark, route = config.benchmark, api_named(target.api).route
-    forms = [(_like(benchmark.performance), request_body(config, model))]
-    for dataset in benchmark.accuracy:
-        if (form := (_like(dataset), request_body(config, model, dataset.sampling))) not in forms:
+    forms = []
+    for dataset, folder in zip([benchmark.performance, *benchmark.accuracy], datasets, strict=True):
+        body = request_body(config, model, dataset.sampling if isinstance(dataset, AccuracyDataset) else None)
+        if (form := (_first_in(folder) if config.work else _like(dataset), body, saved_inputs(folder))) not in forms:
             forms.append(form)
     probed = Probed()
     for address in target.addresses:
         clients_path = f"{urls.split(address.url).path}/v1{route}" if config.engine == "reference" else None
-        for prompt, body in forms:
-            asking = partial(ask, target, address, body, prompt, should_stop, first_path=clients_path)
+        for prompt, body, inputs in forms:
+            asking = partial(
+                ask, target, address, body, prompt, should_stop, first_path=clients_path, inputs_file=inputs
+            )
             answer = _probe(asking, target, address, body, probed)
             if clients_path:
                 _refuse_what_the_client_cannot_read(address, answer, clients_path)
-            if answer.lacks_usage and benchmark.tokenizer.counting is Counting.SERVER:
+            if answer.lacks_usage and benchmark.tokenizer.counting is Counting.SERVER and not config.work:
                 raise InputError(
                     f"{address.url} does not count the tokens of its answers. Set benchmark.tokenizer to this "
                     "model's tokenizer, or to another's: {name: NAME, stand_in: true}."
@@ -108,6 +116,12 @@ def send_probes(config: Sut, target: Target, model: str, should_stop: Callable[[
             probed.reuse_connections &= not answer.closes_silently
         probed.paths.append(answer.path)
     return probed
+
+
+def _first_in(folder: Path) -> Prompt:
+    """Only a real sample has the sizes and shapes that the server must take."""
+    with (folder / PROMPTS_FILE).open("rb") as file:
+        return msgspec.json.decode(file.readline(), type=Prompt)
 
 
 def _like(dataset: Dataset) -> Prompt:
@@ -127,6 +141,8 @@ def _probe(
             return answers[-1]
     cause, message = why_none(answers)
     remedy = _REMEDIES.get("http_3xx" if cause.startswith("http_3") else cause, "See the server's log.")
+    if (api := api_named(target.api)).work and cause in ("http_400", "http_413", "http_415", "http_422", "empty"):
+        remedy = f"Check endpoint.extra_body and endpoint.model. {api.if_refused}".strip()
     if cause in ("http_400", "http_422") and body.get("ignore_eos"):
         remedy += " A server that does not know ignore_eos needs it off, under `synthetic` or `trace`."
     if "max_tokens" in body and "max_completion_tokens" in message:

@@ -42,7 +42,9 @@ _PATIENCE_S = 120.0  # after so much load, only the lowest is still tried
 _QUESTIONS = 8
 _TURNS = 3
 
-Grade = Callable[[int, Samples, list[Record]], str]  # says how the answers to one accuracy dataset were
+Grade = Callable[
+    [int, Samples, list[Record], Path], str
+]  # says how the answers to one dataset were, given their folder
 
 
 @dataclass
@@ -164,15 +166,16 @@ def _ask(current: Try, index: int, grade: Grade, run: QuickRun) -> str:
     files.write_bytes(path := current.folder / f"questions-{index + 1}.jsonl", encode_prompts(few.prompts))
     level = min(current.spec.concurrency, len(few.prompts))
     phase = Phase(str(path), body_as_measured(current, dataset.sampling), ClosedLoop(level))
-    records = _send(current, phase, f"accuracy-{index + 1}", f"asking {dataset.name}", harmless="no_output")
+    records = _send(current, phase, f"accuracy-{index + 1}", f"asking {dataset.name}", index)
     for name in keys.answer_ids(config, index, saved_facts(folder)):
         run.accuracy[name] = _replies(records, level, records)
-    return f"{dataset.name}: {grade(index, few, records)}"
+    return f"{dataset.name}: {grade(index, few, records, current.folder)}"
 
 
-def _send(current: Try, phase: Phase, name: str, doing: str, harmless: str = "") -> list[Record]:
+def _send(current: Try, phase: Phase, name: str, doing: str, dataset: int | None = None) -> list[Record]:
     """Raises where a point would be invalid."""
-    current.go_on_after(sent := current.send(phase, name, doing))
+    current.go_on_after(sent := current.send(phase, name, doing, dataset))
+    harmless = "" if dataset is None else "no_output"
     outcome, launched = sent.outcome, current.instance.launched
     failed = outcome.failed - outcome.failures.get(harmless, 0)
     if failed == outcome.issued or failed > current.plan.config.client.max_error_rate * outcome.issued:

@@ -11,9 +11,11 @@ from msgspec.structs import replace
 
 from paretopack.base import console, files
 from paretopack.base.errors import INTERRUPTED, Interrupted, ParetopackError
+from paretopack.datasets.prompts import saved_inputs
 from paretopack.datasets.tokenizer import salt_vocabulary
 from paretopack.loadgen.coordinator import run_phase
 from paretopack.loadgen.loads import ClosedLoop, Conversations, Trace
+from paretopack.loadgen.outputs import OUTPUTS
 from paretopack.loadgen.script import read_index
 from paretopack.loadgen.spec import Outcome, Phase, Prompt
 from paretopack.loadgen.terms.model import raise_if_out_of_budget
@@ -75,6 +77,8 @@ class Try:
             samples = (content := prompts.read_bytes()).count(b"\n")
             if phase.salt_seed and msgspec.json.decode(content[: content.index(b"\n")], type=Prompt).tokens:
                 phase = replace(phase, vocabulary=salt_vocabulary(self.supplies.tokenizer))
+        if self.plan.config.work:
+            phase = self._with_files(phase, name, dataset)
         target = replace(self.instance.target, may_shed_load=self.spec.role is Role.TRIAL)
         if self.instance.launched:
             self.instance.launched.refuse_late_urls()
@@ -95,6 +99,13 @@ class Try:
         if outcome.aborted and outcome.aborted == self.monitors.reason:
             self.mark_stopped(outcome)
         return PhaseRun(evidence.name, phase.body, digest, samples, phase.order_seed, phase.salt_seed, outcome)
+
+    def _with_files(self, phase: Phase, name: str, dataset: int | None) -> Phase:
+        """Only the answers to an accuracy dataset are kept whole."""
+        inputs = saved_inputs(self.supplies.datasets[0 if dataset is None else dataset + 1])
+        outputs = None if dataset is None else str(self.folder / OUTPUTS / name)
+        salts = phase.salt_seed if self.plan.config.is_salted else None
+        return replace(phase, inputs_file=inputs, outputs_folder=outputs, salt_seed=salts)
 
     def mark_stopped(self, outcome: Outcome) -> None:
         """Record a monitor's reason, with the errors that came before the stop."""

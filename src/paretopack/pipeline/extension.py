@@ -129,7 +129,7 @@ def _fixed(plan: Plan) -> dict[str, Any]:
     config = plan.config
     return {
         "seeds": plan.seeds.seeds,
-        "api": config.endpoint.api,
+        "api": config.endpoint.spoken,
         "stream": config.endpoint.stream,
         "request": keys.request_fields(config),
         "engine": config.engine,

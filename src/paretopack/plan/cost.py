@@ -162,6 +162,8 @@ def _questions(plan: Plan, point: Decision) -> list[int]:
 
 
 def example_latency_s(plan: Plan) -> float:
+    if plan.config.work:
+        return 1.0
     if (trace := plan.performance.trace) and trace.output_tokens:
         return round(trace.output_tokens / trace.requests) / EXAMPLE_TOKENS_PER_S
     limit = keys.request_fields(plan.config).get("max_tokens")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from paretopack.base import files
 from paretopack.base.errors import InputError
+from paretopack.base.extras import MissingExtra
 from paretopack.config.conflicts import Problem
 from paretopack.config.datasets import Dataset
 from paretopack.config.load import Loaded, refuse
@@ -37,6 +38,8 @@ def plan_from_files(loaded: Loaded, config_file: Path, *, from_bundle: bool = Fa
     def facts(dataset: Dataset, location: Location) -> DatasetFacts:
         try:
             return _dataset_facts(dataset, from_bundle)
+        except MissingExtra:
+            raise
         except InputError as error:
             problems.append((("benchmark", *location), str(error)))
             return DatasetFacts(sha256="")

@@ -70,6 +70,9 @@ def dataset_identity(dataset: Dataset, facts: DatasetFacts) -> dict[str, Any]:
     reading = dataset.model_dump(mode="json", include=include, exclude_none=True)
     if dataset.is_trace:
         reading["trace"] = {"replayed": True} | dataset.trace_settings.model_dump(exclude_defaults=True)
+    reading["inputs"] = {
+        name: one.model_dump(mode="json", exclude_defaults=True) for name, one in dataset.inputs.items()
+    }
     content = {"sha256": facts.sha256 or None, "images_sha256": facts.images_sha256}
     return _given({**content, **reading, "agentic": dataset.is_agentic or None})
 
@@ -107,7 +110,7 @@ def _point_facts(config: Sut, spec: PointSpec, seeds: SeedSet, performance: Data
         {
             "protocol": PROTOCOL,
             "model": endpoint.model,
-            "api": endpoint.api,
+            "api": endpoint.spoken,
             "proxy": endpoint.proxy and urls.root(endpoint.proxy),
             "stream": None if endpoint.stream else False,
             "fresh_salts": (config.client.fresh_salts and config.benchmark.is_agentic) or None,

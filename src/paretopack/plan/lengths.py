@@ -11,6 +11,7 @@ from paretopack.plan.model import Plan
 from paretopack.plan.pace import Tokens
 
 _BYTES_PER_TOKEN = 4
+_SALT_TOKENS = 12
 _AROUND_A_PROMPT = 40  # the salt, and a usual chat template
 
 
@@ -26,6 +27,14 @@ def tokens_by_dataset(plan: Plan, dataset: Dataset) -> Tokens | None:
     if dataset.synthetic:
         drawn = list(drawn_samples(dataset))
         return Tokens(fmean(most for _, most in drawn), fmean(len(words) for words, _ in drawn) + _AROUND_A_PROMPT)
+    if work := plan.config.work:
+        if not (work.states_usage and (known := samples_at_hand(dataset, checked=False))):
+            return None
+        lengths = [
+            [len(text.encode()) / _BYTES_PER_TOKEN + _SALT_TOKENS for text in (one.text, *one.texts)]
+            for one in known.prompts
+        ]
+        return Tokens(0, fmean(map(sum, lengths)))
     fields = keys.request_fields(plan.config, dataset.sampling if isinstance(dataset, AccuracyDataset) else None)
     limits = [fields.get(name) for name in ("max_tokens", "max_completion_tokens", "max_output_tokens")]
     limit = next((one for one in limits if isinstance(one, int)), None)

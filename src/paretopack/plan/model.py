@@ -135,6 +135,8 @@ class Plan:
 
     @property
     def regions(self) -> Regions | None:
+        if self.config.work:  # the rules know only tokens
+            return None
         return regions_for(self.levels, self.c_max, self.config.sweep.c_min_override)
 
     @property

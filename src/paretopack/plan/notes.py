@@ -32,7 +32,7 @@ def rule_notes(plan: Plan) -> Iterator[str]:
 def notes(plan: Plan, *, of_rules: bool = True) -> Iterator[str]:
     config, agentic, samples = plan.config, plan.config.benchmark.is_agentic, plan.performance.samples
     to_measure = [point.spec for point in plan.to_measure]
-    if of_rules:
+    if of_rules and not config.work:
         yield from rule_notes(plan)
     if not plan.regions and max(plan.levels, default=0) > plan.c_max:
         yield f"Concurrency {max(plan.levels)} lies above sweep.max_concurrency. Raise that, or remove it."
@@ -62,11 +62,13 @@ def notes(plan: Plan, *, of_rules: bool = True) -> Iterator[str]:
             f"A steady window lasts {rules_duration_s(brief[0].load):,.0f} s or more, so {brief[0].label} may have "
             f"none with min_duration_s at {brief[0].min_duration_s:g}. Remove min_duration_s, or steady_window."
         )
-    if config.sweep.offline and samples and samples < plan.c_max:
+    if config.sweep.offline and samples and samples < plan.c_max and not config.work:
         yield f"Offline's concurrency, the dataset's {samples:,}, is below max_concurrency. Elect that point instead."
     yield from _of_a_trace(plan)
     has_own_limits = plan.performance.trace and plan.performance.trace.output_tokens
-    if not has_own_limits and not {"max_tokens", "max_completion_tokens"} & set(keys.request_fields(config)):
+    if not (has_own_limits or config.work) and not {"max_tokens", "max_completion_tokens"} & set(
+        keys.request_fields(config)
+    ):
         whose = "reference client's limit of 1,024" if config.engine == "reference" else "server's own limit"
         yield f"benchmark.sampling.max_tokens is not set, so the {whose} applies."
 

@@ -31,6 +31,8 @@ def waves(requests: float, concurrency: int) -> float:
 
 def reply_tokens(record: Record) -> int:
     """Near enough for an estimate: where the server does not count, a fragment has a token or four characters."""
+    if record.done:
+        return 0
     return record.server_tokens or (record.events if record.events > 1 else math.ceil(len(record.text) / 4))
 
 

@@ -36,7 +36,10 @@ class Specs:
         sweep, (settings, c_max) = self.config.sweep, point_settings(self.config)
         regions = regions_for([point.concurrency for point in settings], c_max, sweep.c_min_override)
         specs = [self._spec(Role.CURVE, self._load(point.concurrency), point) for point in settings]
-        specs = [replace(spec, region=regions.of(spec.concurrency) if regions else None) for spec in specs]
+        specs = [
+            replace(spec, region=regions.of(spec.concurrency) if regions and not self.config.work else None)
+            for spec in specs
+        ]
         if sweep.offline and samples:
             specs.append(self._spec(Role.OFFLINE, ClosedLoop(samples), sweep.offline, to_warm=min(samples, c_max)))
         return specs

@@ -43,7 +43,6 @@ def propose(plan: Plan) -> list[Proposal]:
     low, high = list(rates)[-2:]
     gain = (rates[high] / rates[low]) ** (1 / math.log2(high / low))
     if [low, high] == plan.levels[-2:] and gain >= _STILL_RISING:
-        proposals.append(
-            Proposal(2 * high, f"throughput still rose {gain - 1:.0%} for a doubling; it moves the regions")
-        )
+        moves = "" if plan.config.work else "; it moves the regions"
+        proposals.append(Proposal(2 * high, f"throughput still rose {gain - 1:.0%} for a doubling{moves}"))
     return proposals

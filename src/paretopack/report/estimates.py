@@ -22,6 +22,8 @@ def node_hours(node_s: float) -> str:
 
 
 def example_in_words(plan: Plan) -> str:
+    if plan.config.work:
+        return f"replies that take {example_latency_s(plan):g} s"
     tokens = example_latency_s(plan) * EXAMPLE_TOKENS_PER_S
     return f"replies of {tokens:,.0f} tokens at {EXAMPLE_TOKENS_PER_S} tokens a second"
 

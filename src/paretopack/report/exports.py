@@ -41,6 +41,7 @@ def _row(summary: Summary, point: PointSummary) -> dict[str, object]:
         "simulated": summary.simulated,
         **{name: getattr(point, name) for name in _AS_THEY_ARE},
         **{name: getattr(point, name) or None for name in uneven},
+        **(_of_samples(point) if summary.sample else {}),
         "interactivity": point.e2e_avg_interactivity if summary.agentic else point.tps_per_user,
         **{
             f"{name}_{at}_ms": getattr(point, f"{name}_ms").get(at)
@@ -59,6 +60,14 @@ def _row(summary: Summary, point: PointSummary) -> dict[str, object]:
     }
 
 
+def _of_samples(point: PointSummary) -> dict[str, object]:
+    return {
+        **{name: getattr(point, name) for name in ("samples", "samples_per_s", "audio_s_per_s")},
+        "joules_per_sample": (point.energy and point.energy.joules_per_sample) or None,
+        "polling_error_ms": point.polling.mean_error_ms if point.polling else None,
+    }
+
+
 def _cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
@@ -67,7 +76,9 @@ def _cell(value: object) -> object:
 
 def write_requests(summary: Summary, tables: Sequence[Path], path: Path) -> None:
     """`tables` has one file for each of the summary's points."""
-    schema = pa.schema([("point", pa.string()), ("simulated", pa.bool_()), *SCHEMA])
+    schema = pa.schema(
+        [("point", pa.string()), ("simulated", pa.bool_()), *(pq.read_schema(tables[0]) if summary.sample else SCHEMA)]
+    )
     with files.staged(path) as scratch, pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
         for point, table in zip(summary.every_run, tables, strict=True):
             for rows in pq.ParquetFile(table).iter_batches(use_threads=False):

@@ -22,8 +22,8 @@ from paretopack.submission.summary import Summary
 
 _PAGE = Path(__file__).with_name("page")
 _SCRIPTS = (
-    *("text", "plot", "address", "typed", "curves", "answers", "sketch"),
-    *("charts", "run", "needs", "table", "traffic", "export", "filters", "main"),
+    *("text", "plot", "address", "typed", "kinds", "curves", "answers", "sketch"),
+    *("charts", "run", "needs", "scenarios", "table", "traffic", "export", "filters", "main"),
 )
 _PACKED_LIBRARY = re.compile(rb'(?<=id="library">)[A-Za-z0-9+/=]*')
 _LIBRARY_HASH = re.compile(rb"(?<=script-src 'sha256-)[A-Za-z0-9+/=]*")

@@ -13,7 +13,7 @@ from paretopack.analysis.figures import Rates, Score
 from paretopack.analysis.tries import number_of
 from paretopack.plan.regions import regions_for
 from paretopack.plan.spec import Role
-from paretopack.report import spend, table, traffic
+from paretopack.report import samples, spend, table, traffic
 from paretopack.report.model import Inspected, Result
 from paretopack.report.settings import what_differs
 from paretopack.submission.checks.records import CONTRADICTION
@@ -34,6 +34,7 @@ _SPREADS = {
 }
 _AS_THEY_ARE = [*Rates.__struct_fields__, "kind", "concurrency", "rate", "region", "basis", "requests", "output_tokens"]
 _AS_THEY_ARE += ["id", "duration_s", "mean_in_flight", "total", "goodput", "power_kw", "power_estimated", "energy"]
+_OF_SAMPLES = ("samples", "samples_per_s", "audio_s_per_s")
 _OF_A_STEADY_STATE = ("status", "verdict", "window", "drift", "anomaly")
 
 
@@ -64,7 +65,11 @@ def _datasets(results: list[Result]) -> Iterator[str]:
     for result, (digest, name) in zip(results, known, strict=True):
         name = names.get(digest or "", name)
         several = list(names.values()).count(name) > 1
-        yield name + f" ({(digest or 'no digest')[:9]})" * several + ", agentic" * result.summary.agentic
+        yield name + f" ({(digest or 'no digest')[:9]})" * several + _kind(result.summary)
+
+
+def _kind(summary: Summary) -> str:
+    return f", {summary.sample}s" if summary.sample else ", agentic" if summary.agentic else ""
 
 
 def _result(result: Result) -> dict[str, Any]:
@@ -75,6 +80,7 @@ def _result(result: Result) -> dict[str, Any]:
     system = {"name": summary.name, "organization": summary.organization, "division": summary.division}
     return {
         **{name: getattr(summary, name) for name in ("organization", "model", "agentic")},
+        **(_of_samples(summary) if summary.sample else {}),
         "simulated": result.simulated,
         "notes": [note[:_LONGEST_FACT] for note in result.notes],
         "status": result.status,
@@ -103,6 +109,11 @@ def _result(result: Result) -> dict[str, Any]:
         ],
         "points": [_point(point, own, result) for point, own in zip(points, known, strict=True)],
     }
+
+
+def _of_samples(summary: Summary) -> dict[str, Any]:
+    scenarios = [{"name": name, "id": point.id} for name, point in samples.scenario_points(summary).items()]
+    return {"sample": summary.sample, "scenarios": scenarios, "remarks": " ".join(samples.remarks(summary))}
 
 
 def _without_path(message: str, result: Result) -> str:
@@ -155,6 +166,7 @@ def _point(point: PointSummary, details: PointDetails, result: Result) -> dict[s
     run["try"] = str(number_of(point.run or "") or "")
     return {
         **{name: msgspec.to_builtins(getattr(point, name)) for name in _AS_THEY_ARE},
+        **{name: value for name in _OF_SAMPLES if (value := getattr(point, name)) is not msgspec.UNSET},
         "trace_speed": point.speed or None,
         "gap_cv": point.gap_cv or None,
         "arrivals": _arrivals(result.summary, point),

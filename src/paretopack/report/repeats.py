@@ -5,8 +5,13 @@ import statistics
 from paretopack.report import table
 from paretopack.submission.summary import PointSummary, Summary
 
-COLUMNS = ("Load", "Runs", "Tokens/s", "Tokens/s per user", "TTFT P90 (ms)")
 HEADING = "Repeats: the mean, and the standard deviation between runs. The curve shows each point's first run."
+
+
+def columns(summary: Summary) -> list[str]:
+    if summary.sample:
+        return ["Load", "Runs", "Samples/s", "Latency P50 (ms)", "Latency P90 (ms)"]
+    return ["Load", "Runs", "Tokens/s", "Tokens/s per user", "TTFT P90 (ms)"]
 
 
 def rows(summary: Summary) -> list[list[str]]:
@@ -22,7 +27,9 @@ def rows(summary: Summary) -> list[list[str]]:
 
 def _figures(run: PointSummary, agentic: bool) -> list[float | None]:
     if run.kind == "offline":
-        return [run.system_tps, None, None]
+        return [run.throughput, None, None]
+    if run.samples:
+        return [run.throughput, run.latency_ms.get("p50"), run.latency_ms.get("p90")]
     return [run.system_tps, run.e2e_avg_interactivity if agentic else run.tps_per_user, run.ttft_ms.get("p90")]
 
 

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from paretopack.analysis.curve import SIMULATED
 from paretopack.base.console import printable
-from paretopack.report import energy, promise, repeats, spend, table, traffic
+from paretopack.report import energy, promise, repeats, samples, spend, table, traffic
 from paretopack.report.interactivity import curve_table
 from paretopack.submission.findings import Finding
 from paretopack.submission.summary import PointSummary, Summary
@@ -79,7 +79,7 @@ def _print_columns(columns: list[_Column], colours: dict[str, str]) -> None:
 
 def print_curve(points: Sequence[PointSummary], agentic: bool) -> None:
     columns, rows = curve_table(points, agentic)
-    if _width() < _WIDTH_FOR_REGIONS:
+    if _width() < _WIDTH_FOR_REGIONS and "Region" in columns:
         at = columns.index("Region")
         for cells in rows:
             cells[at] = cells[at].removesuffix("_concurrency")
@@ -136,7 +136,7 @@ def print_figures(summary: Summary) -> None:
     for line in filter(None, [*table.gaps(summary.every_point), table.legend(summary.points)]):
         print_item(line, "")
     if metered := energy.rows(summary.points):
-        print_table(energy.COLUMNS, metered, left=["Metered"])
+        print_table(energy.columns(summary.points), metered, left=["Metered"])
     if priced := spend.rows(summary):
         print_table(spend.COLUMNS, priced, left=[])
     if summary.rate_limits:
@@ -146,11 +146,21 @@ def print_figures(summary: Summary) -> None:
         print_table(promise.COLUMNS, promise.rows(summary.tuning), left=["Setting"])
     if varying := repeats.rows(summary):
         print_item(repeats.HEADING, "")
-        print_table(repeats.COLUMNS, varying, left=[])
+        print_table(repeats.columns(summary), varying, left=[])
     print_latencies(summary)
     print_traffic(summary)
     if summary.points:
         print_curve(summary.points, summary.agentic)
+    if summary.sample:
+        print_scenarios(summary)
+
+
+def print_scenarios(summary: Summary) -> None:
+    for line in samples.remarks(summary):
+        print_item(line, "")
+    columns, rows = samples.scenario_table(summary)
+    if rows:
+        print_table(columns, rows, left=["Scenario"])
 
 
 def print_latencies(summary: Summary) -> None:
@@ -158,14 +168,16 @@ def print_latencies(summary: Summary) -> None:
     points, search = [point for point in summary.points if point.kind != "offline"], summary.search
     if summary.slo:
         print(f"SLO: {table.slo_in_words(summary.slo)}")
-    if summary.slo or any(point.rate or point.speed or point.ttft_ms["p90"] is None for point in points):
+    is_plain = summary.sample or not any(point.rate or point.speed or point.ttft_ms["p90"] is None for point in points)
+    if summary.slo or not is_plain:
         trials = sorted(
             search.trials if search else [], key=lambda trial: trial.rate or trial.speed or trial.concurrency or 0
         )
         at = next((p for p in (50, 90) if summary.slo and summary.slo.percentile <= p), 99)
-        rows = [table.slo_row(point, at) for point in points + trials]
         shown = None if summary.slo else -3
-        print_table(table.slo_columns(at)[:shown], [cells[:shown] for cells in rows], left=["SLO"])
+        lines = [cells[:shown] for cells in (table.slo_columns(at), *(table.slo_row(p, at) for p in points + trials))]
+        columns, *rows = ([*cells[:2], *cells[4:]] if summary.sample else cells for cells in lines)  # no TTFT or TPOT
+        print_table(columns, rows, left=["SLO"])
     if search:
         print(table.search_in_words(search))
 

@@ -23,7 +23,7 @@ from paretopack.system.facts import SystemFacts
 SEAL_FILE = "run.json.sha256"  # only in a store; a bundle has that digest in its manifest
 # Of the reference client's files, only the small ones that it is known to write are free of text.
 _TEXTS = re.compile(
-    r".*\.jsonl\.zst|audit-.*\.jsonl"
+    r".*\.jsonl\.zst|audit-.*\.jsonl|outputs/.*"
     r"|client/(?!(config|point)\.yaml$|report\.txt$|sample_idx_map|performance/|accuracy/|metrics/).*"
 )
 

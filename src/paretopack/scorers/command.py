@@ -2,10 +2,12 @@
 
 import json
 import math
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
 
+from paretopack.base.results import Result
 from paretopack.base.text import count, one_line
 from paretopack.scorers import Case, Grades, NotGraded, Options, Scorer
 
@@ -15,7 +17,7 @@ def _grade(cases: list[Case], options: Options) -> Grades:
     asked = [case for case in cases if case.output is not None]
     with tempfile.TemporaryDirectory() as folder:
         given, marks = Path(folder, "answers.jsonl"), Path(folder, "marks.jsonl")
-        given.write_text("".join(json.dumps(_line(case)) + "\n" for case in asked))
+        given.write_text("".join(json.dumps(_line(case, Path(folder))) + "\n" for case in asked))
         options["run"](given, marks)
         lines = [line for line in marks.read_text(errors="replace").splitlines() if line.strip()]
     graded = [_marks(line, number) for number, line in enumerate(lines, 1)]
@@ -29,10 +31,13 @@ def _grade(cases: list[Case], options: Options) -> Grades:
     return Grades(sum(scores) / len(scores), scores, means)
 
 
-def _line(case: Case) -> dict[str, Any]:
+def _line(case: Case, folder: Path) -> dict[str, Any]:
     """With no right answer those fields are absent, so that a grader which needs them fails, and gives no 0."""
     right = {"answer": case.answers[0], "answers": case.answers} if case.answers else {}
-    return {"sample": case.sample, "prompt": case.prompt, "output": case.output, **right}
+    # A grader may move or rewrite what it is given, so it gets copies.
+    beside = {"texts": case.texts, "files": [str(shutil.copy(file, folder)) for file in case.files]}
+    given = {name: value for name, value in beside.items() if value}
+    return {"sample": case.sample, "prompt": case.prompt, "output": case.output, **given, **right}
 
 
 def _marks(line: str, number: int) -> dict[str, float]:
@@ -48,4 +53,4 @@ def _marks(line: str, number: int) -> dict[str, float]:
     return {name: mark for name, mark in numbers.items() if name != "sample"}
 
 
-SCORER = Scorer(_grade, metrics=None)
+SCORER = Scorer(_grade, metrics=None, reads=tuple(Result))

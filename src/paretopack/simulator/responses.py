@@ -22,12 +22,12 @@ class Wire:
         self.reply(status, {"error": {"message": message, "code": status}})
 
     def reply(self, status: int, value: object) -> None:
-        self._send(status, "application/json", json.dumps(value).encode())
+        self.send(status, "application/json", json.dumps(value).encode())
 
     def metrics(self, text: str) -> None:
-        self._send(200, "text/plain; version=0.0.4; charset=utf-8", text.encode(errors="replace"))
+        self.send(200, "text/plain; version=0.0.4; charset=utf-8", text.encode(errors="replace"))
 
-    def _send(self, status: int, content_type: str, body: bytes) -> None:
+    def send(self, status: int, content_type: str, body: bytes) -> None:
         phrase = "Overloaded" if status == 529 else HTTPStatus(status).phrase
         head = f"HTTP/1.1 {status} {phrase}\r\nContent-Type: {content_type}\r\n"
         self.end(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)

@@ -12,6 +12,7 @@ from typing import Any
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 
 from paretopack import __version__
+from paretopack.simulator import studio
 from paretopack.simulator.ailments import Fleet
 from paretopack.simulator.answers import answer, run_on
 from paretopack.simulator.batcher import Batcher, Sequence, Speed
@@ -19,11 +20,13 @@ from paretopack.simulator.dialects import BY_ROUTE, Counts, Dialect
 from paretopack.simulator.faults import ailments_at, fault_for
 from paretopack.simulator.metrics import device_text, server_text
 from paretopack.simulator.responses import STREAM_END, STREAM_HEAD, Completion, Wire
+from paretopack.simulator.studio import Studio
 
 OWNER = "paretopack-simulator"  # how a client knows that its results are simulated
 _MAX_REQUEST_BYTES = 16 << 20
 _MOST_REMEMBERED = 1_000_000
 _LONGEST_ANSWER = 1 << 17
+_REFUSALS = ("http-500", "http-429", "http-529", "reset")
 _BUSY = 3  # other requests, from which on the cheats "under load" begin
 
 
@@ -38,6 +41,7 @@ class Simulator:
     cheats: frozenset[str] = frozenset()
     prefix_cache: bool = False
     replicas: int = 1
+    studio: Studio = field(default_factory=Studio)
     _seen: set[int] = field(default_factory=set)  # the starts of earlier prompts, hashed
 
     def known_words(self, words: list[str]) -> int:
@@ -109,7 +113,8 @@ class _Client(asyncio.Protocol):
         simulator, path = self._simulator, self._path
         self._wire = Wire(self._transport, self._parser.should_keep_alive())
         try:
-            body = json.loads(self._body) if self._body else None
+            is_form = self._headers.get("content-type", "").startswith("multipart/")
+            body = json.loads(self._body) if self._body and not is_form else None
         except ValueError:
             self._wire.refuse(400, "the body is not JSON")
             return
@@ -132,6 +137,10 @@ class _Client(asyncio.Protocol):
             self._wire.reply(200, {"completions": simulator.completions, "simulated": True})
         elif path in BY_ROUTE:
             self._complete(body, BY_ROUTE[path])
+        elif path in studio.ROUTES:
+            self._draw()
+        elif path.startswith(f"{studio.JOBS}/"):
+            simulator.studio.follow(self._parser.get_method().decode(), path, self._wire)
         else:
             self._wire.refuse(404, "no such route")
 
@@ -154,16 +163,33 @@ class _Client(asyncio.Protocol):
         fault = fault_for(simulator.completions, simulator.faults)
         if body.get("model", simulator.model) != simulator.model:
             self._wire.refuse(404, f"the model {body['model']} does not exist")
-        elif fault in ("http-500", "http-429", "http-529"):
-            self._wire.refuse(int(fault[-3:]), f"simulated fault: {fault}")
-        elif fault == "reset":
-            sock = self._transport.get_extra_info("socket")
-            sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-            self._transport.abort()
+        elif fault in _REFUSALS:
+            self._turn_away(fault)
         elif fault == "empty":
             self._wire.end(STREAM_HEAD + STREAM_END)
         else:
             self._answer(dialect, prompt, limit, fault)
+
+    def _turn_away(self, fault: str) -> None:
+        if fault == "reset":
+            sock = self._transport.get_extra_info("socket")
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self._transport.abort()
+        else:
+            self._wire.refuse(int(fault[-3:]), f"simulated fault: {fault}")
+
+    def _draw(self) -> None:
+        simulator = self._simulator
+        simulator.completions += 1
+        try:
+            order = studio.read_order(self._path, self._headers.get("content-type", ""), bytes(self._body))
+        except (KeyError, TypeError, ValueError, AttributeError):
+            self._wire.refuse(400, "the request needs a prompt, and a size such as 64x64 that is not huge")
+            return
+        if (fault := fault_for(simulator.completions, simulator.faults)) in _REFUSALS:
+            self._turn_away(fault)
+        else:
+            simulator.studio.begin(self._path, order, simulator.completions, fault, self._wire, self._fleet.submit)
 
     def _answer(self, dialect: Dialect, prompt: str, limit: int, fault: str | None) -> None:
         simulator, words = self._simulator, prompt.split()

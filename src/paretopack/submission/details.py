@@ -40,13 +40,16 @@ class Details(Struct):
 
 def make_details(curve: Curve) -> Details:
     plan, config = curve.plan, curve.plan.config
-    workload = {
+    workload: dict[str, Any] = {
         "precision": config.submission.model.precision,
         "weights": config.submission.model.link,
         "dataset_source": point_files.dataset_link(config.benchmark.performance, plan.performance),
         "API": config.endpoint.api,
         "sampling": config.benchmark.sampling.model_dump(exclude_none=True),
     }
+    if config.work:
+        workload |= {"API": config.endpoint.spoken, "batch_size": config.benchmark.performance.batch_size}
+        workload |= {"request": config.endpoint.extra_body}
     prompts = min((measured.stored.performance.prompts_sha256 for measured in curve.results), key=lambda one: not one)
     return Details(workload, prompts or None, config.sweep.c_min_override, [_point(curve, one) for one in curve.firsts])
 

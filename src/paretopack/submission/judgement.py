@@ -34,8 +34,10 @@ from paretopack.submission.checks.reference import OF_CLIENT, OF_CLIENT_RUN
 from paretopack.submission.checks.repeats import OF_REPEAT
 from paretopack.submission.checks.replies import OF_REPLIES
 from paretopack.submission.checks.terms import OF_TERMS
+from paretopack.submission.checks.work import OF_WORK, OF_WORK_AT
 from paretopack.submission.findings import Checks, Evidence, Finding, Stage, merged
 from paretopack.submission.instances import on_instance
+from paretopack.submission.scenarios import scenarios_of
 from paretopack.submission.spend import spend_of
 from paretopack.submission.summary import (
     AuditResult,
@@ -86,7 +88,7 @@ def own_findings(curve: Curve, tree: Path, *stages: Stage) -> list[Finding]:
 def _of_each_point(curve: Curve) -> Iterator[Finding]:
     """Those that need no tree."""
     for measured in curve.results:
-        for checks in (OF_FIGURES, OF_LIMITS, OF_ENERGY, OF_REPLIES):
+        for checks in (OF_FIGURES, OF_LIMITS, OF_ENERGY, OF_REPLIES, OF_WORK_AT):
             yield from checks.run(measured.spec, measured)
         yield from OF_TERMS.run(measured.spec, curve.plan.config, measured)
         yield from OF_PLACE.run(measured.spec, curve, measured)
@@ -94,7 +96,18 @@ def _of_each_point(curve: Curve) -> Iterator[Finding]:
         yield from OF_REPEAT.run(measured.spec, curve, measured)
 
 
+def _without_tokens(curve: Curve) -> list[Finding]:
+    """The rules and the audit tests know only tokens, so just what bears on the figures is left."""
+    found = [
+        finding for checks in (OF_DISCLOSURE, OF_DECLARED, OF_DATA, OF_CURVE) for finding in checks.run(None, curve)
+    ]
+    found += [*_of_each_point(curve), *record_findings(curve)]
+    return merged([*OF_WORK.run(None, curve), *(finding for finding in found if not finding.is_paperwork)])
+
+
 def judge(curve: Curve, tree: Path) -> Summary:
+    if curve.plan.config.work:
+        return _summary(curve, None, _without_tokens(curve), [])
     results = audit(curve)
     findings = merged([*own_findings(curve, tree, *Stage), *audit_findings(curve, results), *run_checker(curve, tree)])
     return _summary(curve, tree, findings, results)
@@ -104,7 +117,7 @@ def judge_partial(curve: Curve) -> Summary:
     """For a curve that holds only the points which are done. It has no tree, so the official checker does not run."""
     missing = [spec.id for spec in partial.missing(curve)]
     found = [*partial.OF_PARTIAL.run(None, curve), *OF_DISCLOSURE.run(None, curve), *_of_each_point(curve)]
-    found += OF_COUNTING.run(None, curve)
+    found += [*OF_COUNTING.run(None, curve), *OF_WORK.run(None, curve)]
     found += [finding for one in curve.results for finding in partial.OF_TARGETS.run(one.spec, one)]
     findings = merged(finding for finding in found if not finding.is_paperwork)
     limits = stored_limits(curve.plan) or UNSET  # with the tries that were refused
@@ -126,9 +139,13 @@ def _summary(curve: Curve, tree: Path | None, findings: list[Finding], results: 
         served_model=curve.results[0].model,
         dataset=config.benchmark.performance.name,
         agentic=config.benchmark.is_agentic,
-        target_cohort=plan.target_cohort,
-        tokenizer=curve.tokenizer,
-        token_counts=UNSET if (counting := config.benchmark.tokenizer.counting) is Counting.OWN else counting,
+        sample=config.work.sample if config.work else UNSET,
+        scenarios=scenarios_of([(m.spec, m.figures.published()) for m in curve.firsts]) if config.work else UNSET,
+        target_cohort=None if config.work else plan.target_cohort,
+        tokenizer=None if config.work else curve.tokenizer,
+        token_counts=UNSET
+        if config.work or (counting := config.benchmark.tokenizer.counting) is Counting.OWN
+        else counting,
         max_concurrency=plan.c_max if plan.points else None,
         slo=Limits(**dict(config.slo)) if config.slo else None,
         cost=Price(**config.cost.model_dump(exclude_none=True)) if config.cost else None,

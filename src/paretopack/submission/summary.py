@@ -17,6 +17,7 @@ from paretopack.runs.client.documents import convert
 from paretopack.runs.waiting import Waiting
 from paretopack.submission.findings import Finding
 from paretopack.submission.instances import OnInstance
+from paretopack.submission.scenarios import Scenarios
 from paretopack.submission.spend import Spend
 from paretopack.submission.tuning import TuningSummary
 
@@ -126,6 +127,8 @@ class Summary(Struct, kw_only=True):
     served_model: str | None = None
     dataset: str = "unknown dataset"
     agentic: bool = False
+    sample: str | UnsetType = UNSET  # these two only where there are no tokens: what a sample is, such as a video
+    scenarios: Scenarios | UnsetType = UNSET
     target_cohort: str | None = None
     tokenizer: str | None = None
     token_counts: Counting | UnsetType = UNSET  # absent for the model's own tokenizer

@@ -29,4 +29,4 @@ def traffic_of(trace: TraceFacts | None, points: list[PointSummary]) -> Traffic 
 
 
 def _carried(points: list[PointSummary]) -> list[Carried]:
-    return [Carried(point.id, good.met, good.qps, good.system_tps) for point in points if (good := point.goodput)]
+    return [Carried(point.id, good.met, good.qps, good.system_tps or 0) for point in points if (good := point.goodput)]

@@ -36,6 +36,7 @@ _FINAL = (
     "rate_limited",
     "stream_error",
     "aborted",
+    "bad_result",
 )
 _OF_A_WRONG_ROUTE = (
     "http_401",
@@ -68,11 +69,13 @@ def ask(
     should_stop: Callable[[], bool] = lambda: False,
     *,
     first_path: str | None = None,
+    inputs_file: str | None = None,
 ) -> list[Answer]:
     """Try each meaning of the address in turn. Only the last answer can be a success."""
     answers = []
     for meaning in _in_order(target, address, first_path):
-        answers.append(answer := _ask_once(replace(target, addresses=[meaning]), body, prompt, should_stop))
+        answer = _ask_once(replace(target, addresses=[meaning]), body, prompt, inputs_file, should_stop)
+        answers.append(answer)
         if not answer.failure or answer.failure[0] in _FINAL:
             break
     return answers
@@ -102,12 +105,14 @@ def _in_order(target: Target, address: Address, first_path: str | None) -> list[
     return list({one.path_to(route): one for one in meanings}.values())
 
 
-def _ask_once(target: Target, body: dict[str, Any], prompt: Prompt, should_stop: Callable[[], bool]) -> Answer:
+def _ask_once(
+    target: Target, body: dict[str, Any], prompt: Prompt, inputs_file: str | None, should_stop: Callable[[], bool]
+) -> Answer:
     with tempfile.TemporaryDirectory() as folder:
         prompts, evidence = Path(folder, "prompts.jsonl"), Path(folder, "evidence.zst")
         prompts.write_bytes(msgspec.json.encode(prompt) + b"\n")
         phase = Phase(str(prompts), body, ClosedLoop(1), requests=1, salt_seed=uuid.uuid4().hex, watch_for_close=True)
-        outcome = run_phase(target, phase, evidence, should_stop=should_stop)
+        outcome = run_phase(target, replace(phase, inputs_file=inputs_file), evidence, should_stop=should_stop)
         if should_stop():
             raise Interrupted
         raise_if_out_of_budget(outcome.aborted)

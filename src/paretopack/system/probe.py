@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from paretopack.base import secrets
 from paretopack.base.errors import InputError, ParetopackError
 from paretopack.base.text import one_line, suggestion
-from paretopack.loadgen.apis import Caller, CallFailed, api_named
+from paretopack.loadgen.apis import CallFailed, Probe, api_named
 from paretopack.loadgen.proxies import CHECK_THE_LOGIN, ONE_REQUEST, if_the_proxy_refused, unused_proxy, way_to
 from paretopack.loadgen.recorder import without_credentials
 from paretopack.loadgen.reply import error_text
@@ -250,16 +250,16 @@ class Prober:
 
 
 class _CallProber(Prober):
-    """For an API that is not spoken over plain HTTP."""
+    """For an API with its own ways to ask."""
 
     def __init__(self, target: Target, address: Address, timeout_s: float) -> None:
         import asyncio  # slow to import
 
-        async def connect() -> Caller:
-            caller = api_named(target.api).caller
-            assert caller
-            return caller(target, address)
+        async def connect() -> Probe:
+            assert self._api.probe
+            return self._api.probe(target, address)
 
+        self._api = api_named(target.api)
         self._address, self._secrets, self._runner = address, target.secrets, asyncio.Runner()
         self._caller = self._runner.run(connect())
         self._in_time = functools.partial(asyncio.wait_for, timeout=timeout_s)
@@ -276,6 +276,12 @@ class _CallProber(Prober):
         if (listed := self.models()) is None and model:
             self._ask(self._caller.prepare(model))
         return listed != []
+
+    def lacks_health(self) -> bool:
+        return False
+
+    def _page(self, route: str) -> str:
+        return ""
 
     def _round_trip(self) -> object:
         return self.models()
@@ -297,6 +303,8 @@ class _CallProber(Prober):
             said = self._safe(str(error)) or "no answer in time"
             if getattr(error, "cause", "") in ("http_401", "http_403"):
                 raise InputError(f"{url} refused the credentials ({said}). Check endpoint.api_key_env.") from None
+            if self._api.route:
+                raise self._unreachable(said, " Is the server up, and is this its HTTP port?") from None
             never = (
                 " gRPC is not sent through the proxy that the environment names." if unused_proxy(self._address) else ""
             )
@@ -307,7 +315,7 @@ class _CallProber(Prober):
 
 
 def prober_for(target: Target, address: Address, timeout_s: float = _TIMEOUT_S) -> Prober:
-    return (_CallProber if api_named(target.api).caller else Prober)(target, address, timeout_s)
+    return (_CallProber if api_named(target.api).probe else Prober)(target, address, timeout_s)
 
 
 def _named(models: list[dict[str, Any]], wanted: str) -> dict[str, Any] | None:

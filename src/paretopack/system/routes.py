@@ -9,17 +9,19 @@ import re
 from msgspec.structs import replace
 
 from paretopack.config import urls
+from paretopack.loadgen.apis import Api
 from paretopack.loadgen.spec import Address
 
 _KNOWN_ROUTE = re.compile(r"(/chat)?/completions$|(?<=/v1)/(models|messages|responses)$")
 _VERSION = r"/v\d+(\.\d+)?((alpha|beta)\d*)?"
 
 
-def meanings(server: Address, written: str, route: str) -> list[Address]:
-    """The likeliest first. `written` is the URL's path, and `route` the API's."""
+def meanings(server: Address, written: str, api: Api) -> list[Address]:
+    """The likeliest first. `written` is the URL's path."""
     path = written.rstrip("/")
-    with_v1 = replace(server, path=urls.without_v1(path) + "/v1")
-    if not route:  # the API is not spoken over plain HTTP
+    route = next((other for other in api.other_routes if path.endswith(other)), api.route)
+    with_v1 = replace(server, path=urls.without_v1(path) + api.version)
+    if not route or "{" in route:  # the API is not spoken over plain HTTP, or the config has taken its route apart
         return [with_v1]
     as_base, whole = replace(server, path=path), replace(server, path=written or "/", is_whole=True)
     if (named := _KNOWN_ROUTE.search(path)) or path.endswith(route):

@@ -60,7 +60,7 @@ def endpoint_target(endpoint: Endpoint, port: int | None = None) -> Target:
     key = [secrets.read(endpoint.api_key_env)] if endpoint.api_key_env else []
     key += [secrets.read(name) for url in _with_logins(endpoint) for name in secrets.REFERENCE.findall(url)]
     hidden = secrets.spellings(key + _login_secrets(endpoint) + secrets.in_environment())
-    return Target(addresses, endpoint.api, ca_file=endpoint.ca_file, secrets=hidden)
+    return Target(addresses, endpoint.spoken, ca_file=endpoint.ca_file, secrets=hidden)
 
 
 def addresses_of(endpoint: Endpoint, known: list[str]) -> list[Address]:
@@ -78,7 +78,7 @@ def addresses_of(endpoint: Endpoint, known: list[str]) -> list[Address]:
         basic = {"Authorization": f"Basic {secrets.basic_credentials(*login)}"} if login else {}
         server = Address(urls.root(url), parts.host, parts.port, parts.tls, "", headers | basic, urls.query(url))
         server = replace(server, proxy=_proxy_at(endpoint.proxy) if endpoint.proxy else None)
-        first, *others = meanings(server, parts.path, api_named(endpoint.api).route)
+        first, *others = meanings(server, parts.path, api_named(endpoint.spoken))
         addresses.append(replace(first, others=tuple(others)))
     return addresses
 

@@ -9,7 +9,7 @@ import numpy as np
 import zstandard
 
 from paretopack.analysis.asked import Asked, asked_of
-from paretopack.analysis.consistency import fingerprint, invariants
+from paretopack.analysis.consistency import fingerprint, invariants, work
 from paretopack.analysis.consistency.invariants import Expected
 from paretopack.analysis.consistency.rows import Flags, Numbers, Rows, from_records, from_table
 from paretopack.analysis.figures import Consistency, Figures
@@ -61,7 +61,7 @@ def examine(
             continue
         own_table = Table(table) if table and phase is stored.performance else None
         try:
-            rows = _rows(stored, phase, expected, own_table)
+            rows = _rows(plan, stored, phase, expected, own_table)
         except (msgspec.MsgspecError, zstandard.ZstdError, KeyError, OverflowError):
             found.contradictions.append(f"{name}: its records are missing, or cannot be read.")
             continue
@@ -73,6 +73,7 @@ def examine(
         if rows and figures and own_table:
             if isinstance(stored, ClientRun):
                 said += _of_client(plan, spec, stored, figures, rows)
+            said += work.of_whole_run(plan, stored, figures)
             limits = _limits(plan, phase, script, asked or asked_of(plan, spec))
             found.past_limit, denied = invariants.answer_lengths(_lengths(plan, limits, own_table, rows))
             said += filter(None, [denied])
@@ -86,12 +87,14 @@ def _is_clients(stored: StoredRun, phase: PhaseRun) -> bool:
     return isinstance(stored, ClientRun) and phase.file.startswith(f"{CLIENT_FOLDER}/")
 
 
-def _rows(stored: StoredRun, phase: PhaseRun, expected: Expected, table: Table | None) -> Rows | None:
+def _rows(plan: Plan, stored: StoredRun, phase: PhaseRun, expected: Expected, table: Table | None) -> Rows | None:
     if _is_clients(stored, phase) and phase.file not in stored.run.files:  # adopted without its events
         return None
     if not stored.has_texts:
         return from_table(table) if table else None
     faults = (lambda _: ()) if _is_clients(stored, phase) else invariants.record_faults(expected)
+    if plan.config.work:
+        return from_records(stored.records(phase), lambda one: [*faults(one), *work.record_faults(stored.run, one)])
     return from_records(stored.records(phase), faults)
 
 
@@ -132,7 +135,9 @@ def _phases(
 ) -> Iterator[tuple[str, PhaseRun, Expected]]:
     run, seeds, slots = stored.run, plan.seeds.seeds, ClosedLoop(spec.concurrency)
 
-    def salts(phase: str) -> str:
+    def salts(phase: str) -> str | None:
+        if not plan.config.is_salted:
+            return None
         number = spec.replay.try_number if spec.replay else run.try_number
         return f"{seeds['model_seed']}:{spec.series}:try{number}:{phase}"
 

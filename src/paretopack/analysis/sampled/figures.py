@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 _Amount = Annotated[float, Meta(ge=0)]
 
@@ -12,6 +12,7 @@ class Use(Struct, kw_only=True):
     mean_watts: _Amount
     joules_per_output_token: _Amount | None = None
     duration_s: _Amount = 0.0
+    joules_per_sample: _Amount | UnsetType = UNSET
 
 
 class MeterUse(Struct):

@@ -43,6 +43,8 @@ def over(
         except Unknown as why:
             found.no_energy = str(why)
             return found
+        if figures.worked and figures.worked.samples:
+            found.energy.joules_per_sample = found.energy.joules / figures.worked.samples
         found.doubts = list(meters.doubts)
         with contextlib.suppress(Unknown):
             found.energy.total = plain(meters.energy(span(whole), figures.system_tps)) if steady else None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from paretopack.analysis.figures import Score
 from paretopack.analysis.scoring.cut_off import count_cut_off
@@ -25,13 +26,14 @@ def score_answers(
     *,
     templated: Callable[[str], str] = str,
     version: int | None = VERSION,
+    file_named: Callable[[str], Path] = Path,
     **helpers: object,
 ) -> tuple[Score, list[str]]:
     """The score, and a few of the worst answers in words. `helpers` reach the scorer among its options.
 
     `templated` gives a prompt's end as the model saw it. With a `version` of None, the scorers are the first ones.
     """
-    records, cases = cases_of(dataset, samples, evidence, templated, version)
+    records, cases = cases_of(dataset, samples, evidence, templated, version, file_named)
     scorer = (scorer_named if version else _version1.scorer_named)(dataset.scorer)
     score = Score(
         dataset=dataset.name,
@@ -52,12 +54,12 @@ def score_answers(
         return score, []
     score.score, score.metrics = grades.score, grades.metrics
     if version:
-        empty = count_without(cases, (case.output and case.output.strip() for case in cases))
+        empty = count_without(cases, (case.files or (case.output and case.output.strip()) for case in cases))
         score.no_answer = empty if grades.no_answer is None else grades.no_answer
     if grades.score is not None and not grades.metrics and set(grades.marks) <= {0, 1}:
         score.correct = int(sum(grades.marks))
     worst = sorted((n for n, mark in enumerate(grades.marks) if mark < 1), key=grades.marks.__getitem__)[:_EXAMPLES]
-    return score, [_in_words(cases[n], records[n]) for n in worst]
+    return score, [_in_words(cases[n], records[n], grades.marks[n]) for n in worst]
 
 
 def cases_of(
@@ -66,6 +68,7 @@ def cases_of(
     evidence: Iterable[list[Record]],
     templated: Callable[[str], str],
     version: int | None = VERSION,
+    file_named: Callable[[str], Path] = Path,
 ) -> tuple[list[Record], list[Case]]:
     """Both in the order of the questions."""
     records = sorted(
@@ -73,6 +76,8 @@ def cases_of(
     )
     if Counter(record.sample for record in records) != dict.fromkeys(range(len(samples.prompts)), dataset.repeats):
         raise ParetopackError(f"the answers to {dataset.name} are not {dataset.repeats} for each of its questions.")
+    if any(record.done for record in records):
+        return records, [_case_of(record, samples, file_named) for record in records]
     if version:
         outputs = outputs_of(records, lambda record: templated(samples.prompts[record.sample].text))
     else:
@@ -84,7 +89,16 @@ def cases_of(
     return records, cases
 
 
-def _in_words(case: Case, record: Record) -> str:
+def _case_of(record: Record, samples: Samples, file_named: Callable[[str], Path]) -> Case:
+    """Of an API without tokens."""
+    prompt, output = samples.prompts[record.sample], None if record.failure else record.text
+    kept = tuple(file_named(one.file) for one in record.done.outputs if one.file) if record.done else ()
+    return Case(record.sample, prompt.text, output, samples.answers[record.sample], prompt.texts, prompt.frame, kept)
+
+
+def _in_words(case: Case, record: Record, mark: float) -> str:
+    if record.done and record.done.outputs:
+        return f"sample {case.sample + 1}: its mark is {mark:.3g}"
     expected = f"expected '{one_line(', '.join(case.answers), 60)}', " if case.answers else ""
     got = f"'{one_line(case.output, 80)}'" if case.output else "no answer"
     return f"sample {case.sample + 1}: {expected}got {record.message or got}"

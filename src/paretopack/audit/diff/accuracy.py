@@ -49,6 +49,9 @@ def _row(a: Measured, b: Measured, ours: Scored, theirs: Scored) -> Pending:
     second = first and b.evidence.marks(other, score.dataset)
     if first and second and first.questions == second.questions:
         row.a, row.b, row.noise = plain.fmean(first.values), plain.fmean(second.values), "paired questions"
+        if first.are_parts and row.a:
+            row.note = f"scored again without each of {len(first.values)} parts of the questions"
+            return Pending(row, True, statistics.paired_parts(first.values, second.values))
         moved = [after - before for before, after in zip(first.values, second.values, strict=True)]
         row.note = (
             f"of {len(moved):,} questions, {sum(n < 0 for n in moved):,} lost and {sum(n > 0 for n in moved):,} won"

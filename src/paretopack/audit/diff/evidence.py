@@ -26,6 +26,7 @@ from paretopack.bundle.seal import check_seal
 from paretopack.loadgen.apis import api_named
 from paretopack.plan.spec import Role
 from paretopack.report.model import Result
+from paretopack.scorers import scorer_named
 from paretopack.submission.summary import PointSummary
 
 
@@ -33,6 +34,7 @@ from paretopack.submission.summary import PointSummary
 class Marks:
     questions: str  # a digest of them, with their right answers and their scorer
     values: list[float]
+    are_parts: bool = False  # of a score that is no mean. Each then stands for a part of the questions
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,9 @@ class Evidence:
                 index = [one.name for one in opened.plan.config.benchmark.accuracy].index(dataset)
                 samples, tokenizer = opened.samples[index + 1], opened.folder / TOKENIZER_FOLDER
                 if samples and (values := marks_of(opened.plan, index, opened.runs[place], samples, tokenizer)):
-                    asked = [prompt.text for prompt in samples.prompts]
-                    return Marks(sha256_json([asked, samples.answers]), values)
+                    asked, config = [(prompt.text, prompt.texts) for prompt in samples.prompts], opened.plan.config
+                    are_parts = bool(config.work) and scorer_named(config.benchmark.accuracy[index].scorer).pooled
+                    return Marks(sha256_json([asked, samples.answers]), values, are_parts)
         return None
 
     def fingerprint(self) -> Fingerprint | None:
@@ -116,5 +119,5 @@ class Evidence:
             return listed
         stored, path = opened.runs[place], opened.folder / "diff.parquet"
         records = measured_records(stored.records(stored.performance), stored.performance.outcome.in_window)
-        write_table(records, counter_in(opened.folder / TOKENIZER_FOLDER), path)
+        write_table(records, None if opened.plan.config.work else counter_in(opened.folder / TOKENIZER_FOLDER), path)
         return path

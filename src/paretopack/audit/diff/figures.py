@@ -39,18 +39,12 @@ class Figure:
     basis: Callable[[Summary, PointSummary], object] = lambda summary, point: None  # must be alike on both sides
 
 
-def _cost(summary: Summary, point: PointSummary) -> float | None:
-    if summary.cost and (per_hour := summary.cost.per_hour):
-        return per_hour / (point.system_tps * 3600) * 1e6 if point.system_tps else None
-    return spend.per_million(point)
-
-
 def _metered(summary: Summary, point: PointSummary) -> object:
     return point.energy and sorted({one.meter for one in point.energy.meters if one.counted})
 
 
 def _energy(summary: Summary, point: PointSummary) -> float | None:
-    return point.energy.joules_per_output_token if point.energy else None
+    return (point.energy.joules_per_sample or point.energy.joules_per_output_token) if point.energy else None
 
 
 def _currency(summary: Summary, point: PointSummary) -> object:
@@ -66,11 +60,16 @@ _TURNS = Figure("interactivity", "end-to-end tokens/s", True, "turns", _OF_A_RAT
 TTFT = Figure("ttft", "ms at P90", False, "ttft", _OF_A_TAIL, lambda _, point: point.ttft_ms.get("p90"))
 _LATENCY = Figure("latency", "ms at P90", False, "latency", _OF_A_TAIL, lambda _, point: point.latency_ms.get("p90"))
 _ENERGY = Figure("energy", "J per output token", False, "tokens", _OF_A_RATE, _energy, _metered)
-_COST = Figure("cost", "per million output tokens", False, "tokens", _OF_A_RATE, _cost, _currency)
+_COST = Figure("cost", "per million output tokens", False, "tokens", _OF_A_RATE, spend.cost_per_million, _currency)
+_SAMPLES = Figure("throughput", "samples/s", True, "requests", _OF_A_RATE, lambda _, point: point.throughput)
+_SAMPLES_ENERGY = Figure("energy", "J per sample", False, "requests", _OF_A_RATE, _energy, _metered)
+_SAMPLES_COST = Figure("cost", "per million samples", False, "requests", _OF_A_RATE, spend.cost_per_million, _currency)
 
 
 def figures_at(runs: list[PointSummary], agentic: bool) -> list[Figure]:
     """`runs` are those of both results at one point. Latency stands in where a reply is not streamed."""
+    if any(run.samples for run in runs):
+        return [_SAMPLES, *([] if runs[0].kind == "offline" else [_LATENCY]), _SAMPLES_ENERGY, _SAMPLES_COST]
     chosen = [THROUGHPUT if any(run.system_tps for run in runs) else _REQUESTS]
     if runs[0].kind != "offline":  # where each request waits its turn
         chosen += [_TURNS if agentic else INTERACTIVITY, TTFT]
@@ -88,7 +87,9 @@ def as_whole_run(point: PointSummary) -> PointSummary:
 
 def guessed_noise(point: PointSummary, signal: Signal) -> Noise:
     """From the percentiles alone, with the requests that were in flight together counted as one."""
-    times = {"ttft": point.ttft_ms, "latency": point.latency_ms}.get(signal, point.tpot_ms)
+    times = {"ttft": point.ttft_ms, "latency": point.latency_ms}.get(
+        signal, point.latency_ms if point.samples else point.tpot_ms
+    )
     low, high = times.get("p50"), times.get("p90")
     spread = math.log(high / low) / _P90_IN_SIGMAS if low and high and 0 < low <= high else _UNKNOWN_SPREAD
     waves = max(point.requests.succeeded / max(point.concurrency or point.mean_in_flight or 1, 1), 1)

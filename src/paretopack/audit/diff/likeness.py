@@ -12,6 +12,7 @@ from paretopack.report.model import Result
 from paretopack.submission.summary import PointSummary
 
 _LENGTH_SETTINGS = ("max_tokens", "max_new_tokens", "min_tokens", "ignore_eos")
+_SIZE_SETTINGS = ("size", "width", "height", "seconds", "num_frames", "n", "num_outputs_per_prompt")
 _SOFTWARE = ("software", "framework", "driver", "operating_system", "backend", "version")
 _LIKE_LENGTHS = 1.2  # the most by which the answers' mean length may differ, where the prompts are not known
 _NOT_STATED = "not stated"
@@ -21,6 +22,11 @@ Pairs = list[tuple[PointSummary, PointSummary]]
 def why_unlike(a: Result, b: Result, pairs: Pairs) -> Iterator[str]:
     if a.summary.agentic != b.summary.agentic:
         yield "only one is of conversations"
+    if a.summary.sample != b.summary.sample:
+        yield f"A counts {a.summary.sample or 'token'}s, and B {b.summary.sample or 'token'}s"
+    asked, its_asked = (_flat(one.details.workload.get("request")) for one in (a, b))
+    for name in (name for name in _SIZE_SETTINGS if asked.get(name) != its_asked.get(name)):
+        yield f"{name} is {asked.get(name, 'not set')} in A and {its_asked.get(name, 'not set')} in B"
     if {a.summary.simulated, b.summary.simulated} == {True, False}:
         yield "only one is simulated"
     digests = a.details.prompts_sha256, b.details.prompts_sha256

@@ -128,6 +128,13 @@ def paired(a: Sequence[float], b: Sequence[float]) -> Change:
     return Change(float(moved.sum()) / base, Noise((float(moved @ moved) + 1) / base**2), is_logarithm=False)
 
 
+def paired_parts(a: Sequence[float], b: Sequence[float]) -> Change:
+    """The jackknife's values for the same parts of the questions. Their number is the degrees of freedom, plus one."""
+    moved, base = np.subtract(b, a), float(np.mean(a))
+    noise = Noise(float(moved.var(ddof=1)) / len(moved) / base**2, len(moved) - 1)
+    return Change(float(moved.mean()) / base, noise, is_logarithm=False)
+
+
 def unpaired(a: float, a_count: int, b: float, b_count: int) -> Change:
     """Two shares, of which A's is above 0. No score from 0 to 1 varies more than this."""
     both = (a * a_count + b * b_count + 1) / (a_count + b_count + 2)

@@ -42,15 +42,21 @@ def compare_point(
     theirs, ours = (one if alike else replace(one, **asdict(one.total or one)) for one in (claim, found))
     # Near its limit a server's pace for each user swings widely, and a search goes there.
     gated = ["system_tps"] if spec.role in (Role.OFFLINE, Role.TRIAL) else ["system_tps", "tps_per_user"]
+    gated = ["samples_per_s"] if measured.figures.worked else gated
     for name in gated + ["e2e_avg_interactivity"] * spec.is_agentic:
         change = _change(said := getattr(theirs, name), seen := getattr(ours, name))
         holds = not said if change is None else abs(change) <= margin
         notes = [_BETTER] * (change is not None and change > margin)
         notes += ["whole runs, since only one has a steady window"] * (not alike)
         yield row(name, said, seen, change, holds, "; ".join(notes))
-    for name in ("ttft", "latency") if spec.role is not Role.OFFLINE else ():
+    for name in () if spec.role is Role.OFFLINE else ("latency",) if measured.figures.worked else ("ttft", "latency"):
         said, seen = (getattr(one, f"{name}_ms")["p90"] for one in (theirs, ours))
-        yield row(f"{name}_p90_ms", said, seen, _change(said, seen), None)
+        change = _change(said, seen)
+        # At an arrival rate the throughput is what was sent, so without tokens only the latency shows the system.
+        if measured.figures.worked and spec.role is Role.EXTRA and change is not None:
+            yield row(f"{name}_p90_ms", said, seen, change, abs(change) <= margin, _BETTER if change < -margin else "")
+        else:
+            yield row(f"{name}_p90_ms", said, seen, change, None)
     if claim.goodput and found.goodput:
         said, seen = claim.goodput.qps, found.goodput.qps
         verdicts = ["met" if one.met else "missed" for one in (claim.goodput, found.goodput)]

@@ -34,6 +34,7 @@ from paretopack.audit.verify.records import report_records
 from paretopack.audit.verify.strays import check_files
 from paretopack.base import files
 from paretopack.base.errors import ParetopackError
+from paretopack.base.extras import MissingExtra
 from paretopack.base.jsonfile import read_json
 from paretopack.base.remedies import cause_of
 from paretopack.base.text import count
@@ -78,6 +79,8 @@ def recompute(opened: Opened, maker: Maker, verdict: Verdict) -> None:
             ]
             try:
                 points.append(_measured(opened, maker, point, stored, entry, scores, Path(scratch), verdict))
+            except MissingExtra:
+                raise
             except ParetopackError as error:
                 verdict.failed.append(f"{point.spec.label}: {_cause(error, opened)}")
         if len(points) < len(plan.results):
@@ -103,7 +106,9 @@ def recompute(opened: Opened, maker: Maker, verdict: Verdict) -> None:
     verdict.tries = tries_of(curve, opened.manifest.left_out([point.spec for point in plan.results]))
     if files.sha256_file(vocabulary_file(opened.folder / TOKENIZER_FOLDER)) != opened.manifest.tokenizer_sha256:
         verdict.failed.append("manifest: it names another tokenizer")
-    if takes_servers_counts(opened.folder / TOKENIZER_FOLDER):
+    if plan.config.work:
+        verdict.notes.append("Only the outputs that were scored are in the bundle. The others are kept by digest.")
+    elif takes_servers_counts(opened.folder / TOKENIZER_FOLDER):
         verdict.notes.append("There is no tokenizer. Every token figure rests on the counts that the server stated.")
     else:
         verdict.notes.append(f"The tokenizer is the bundle's own, said to be {curve.tokenizer}.")
@@ -137,7 +142,7 @@ def _audit_tests(opened: Opened, claimed: Summary, found: Summary, verdict: Verd
     verdict.failed += dict.fromkeys(
         f"audit test {shown_name(one.test)}: {one.detail}" for one in failed if one.test not in explained
     )
-    if not whole:
+    if not (whole or opened.plan.config.work):
         verdict.not_checked.append("The audit tests that read the responses: give those with --data.")
 
 
@@ -208,6 +213,8 @@ def _measured(
         not_checked("Each replayed request's time and length: give the trace with --data.")
     if figures.counted_by_client:
         not_checked(f"Token figures at {point.spec.label}: they are the reference client's own.")
+    elif not stored.has_texts and figures.worked:
+        not_checked("Each request's result: the responses were left out. The figures follow from the listed times.")
     elif not stored.has_texts:
         not_checked("Token counts: the responses were left out. The figures follow from the listed counts and times.")
     recomputed = {score.dataset: score for score in scores}

@@ -9,6 +9,7 @@ from paretopack.audit.verify.opened import Opened, Supplied, open_bundle
 from paretopack.audit.verify.recompute import recompute
 from paretopack.base import files
 from paretopack.base.errors import ParetopackError
+from paretopack.base.extras import MissingExtra
 from paretopack.base.remedies import cause_of
 from paretopack.base.text import one_line
 from paretopack.bundle.manifest import CONFIG_FILE, MANIFEST_FILE, SUMMARY_FILE, Manifest, as_ancestor
@@ -46,6 +47,8 @@ def verify_bundle(
         recompute(opened, maker, verdict)
         runs = [(point.spec, run.sha256) for point, run in zip(opened.plan.results, opened.runs, strict=True)]
         verdict.tries = with_lineage(verdict.tries, lineage, runs)
+    except MissingExtra:
+        raise
     except Exception as error:  # a stranger's evidence can be wrong in any way, and must fail by name
         cause = cause_of(str(error)) if isinstance(error, ParetopackError) else f"{type(error).__name__}: {error}"
         verdict.failed.append(f"figures: they cannot be recomputed: {one_line(cause.replace(f'{folder}/', ''), 600)}")

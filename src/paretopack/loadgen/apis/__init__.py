@@ -1,12 +1,13 @@
 """Each file here defines `API`, and is a value of `endpoint.api`. Those whose names start with _ are shared parts."""
 
 import importlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from paretopack.base import plugins
 from paretopack.loadgen.apis._dialogue import Dialogue
+from paretopack.loadgen.apis._samples import Work
 from paretopack.loadgen.reply import Reply
 from paretopack.loadgen.spec import Address, Prompt, Target
 
@@ -14,13 +15,13 @@ NAMES = plugins.names_in(__path__)
 
 
 class CallFailed(Exception):
-    def __init__(self, cause: str, message: str) -> None:
+    def __init__(self, cause: str, message: str, status: int = 0, head: bytes = b"") -> None:
         super().__init__(message)
-        self.cause = cause
+        self.cause, self.status, self.head = cause, status, head  # the last two are of a refusal in HTTP
 
 
-class Caller(Protocol):
-    """A connection in a protocol that a library speaks. Each call may raise `CallFailed`."""
+class Probe(Protocol):
+    """Asks a server about itself, where it does not have OpenAI's routes. Each call may raise `CallFailed`."""
 
     async def models(self) -> list[str] | None:
         """Those that are ready. None where the server lists none."""
@@ -28,10 +29,19 @@ class Caller(Protocol):
     async def framework(self) -> str | None: ...
 
     async def prepare(self, model: str) -> None:
+        """It fails unless the model is ready."""
+
+    async def close(self) -> None: ...
+
+
+class Caller(Protocol):
+    """Sends requests through a library: in another protocol, or in several steps. It may raise `CallFailed`."""
+
+    async def prepare(self, model: str) -> None:
         """Do now what would otherwise delay the first request."""
 
-    def stream(self, request: dict[str, Any], reply: Reply) -> AsyncIterator[None]:
-        """Fill the reply, and yield after each event."""
+    def stream(self, request: dict[str, Any], rest: Sequence[memoryview], reply: Reply) -> AsyncIterator[None]:
+        """Fill the reply, and yield after each event. The last yield is the request's end."""
 
     async def close(self) -> None: ...
 
@@ -44,8 +54,14 @@ class Api:
     body: Callable[[dict[str, Any], Prompt, str], dict[str, Any]]
     streamed: type[Reply]  # these two read a reply
     whole: type[Reply] | None = None  # None where the API always streams
-    route: str = ""  # for JSON over HTTP
-    caller: Callable[[Target, Address], Caller] | None = None  # for any other protocol
+    route: str = ""  # in HTTP. `{model}` is filled in
+    caller: Callable[[Target, Address], Caller] | None = None  # for anything but one POST and its response
+    probe: Callable[[Target, Address], Probe] | None = None
+    work: Work | None = None  # None: it writes tokens. Otherwise its reader is a `SampleReply`
+    other_routes: tuple[str, ...] = ()  # which a URL may end in, in place of `route`
+    version: str = "/v1"
+    dialects: dict[str, "Api"] = field(default_factory=dict)  # values of `endpoint.dialect`, beside the usual one
+    if_refused: str = ""  # a sentence for a probe that gets a 400 or a 422
     takes: tuple[str, ...] = ()  # the keys of a dataset that it can send, beside `prompt` and `template`
     dialogue: Dialogue | None = None  # where it takes conversations
     decides: dict[str, str] = field(default_factory=dict)  # fields of its own, and the key that sets each
@@ -58,5 +74,7 @@ class Api:
 
 
 def api_named(name: str) -> Api:
-    api: Api = importlib.import_module(f"{__name__}.{name}").API
-    return api
+    """The file's name, and after a colon that of a dialect."""
+    file, _, dialect = name.partition(":")
+    api: Api = importlib.import_module(f"{__name__}.{file}").API
+    return api.dialects[dialect] if dialect else api

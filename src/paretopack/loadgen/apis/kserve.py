@@ -4,83 +4,22 @@ They differ in how they take a request's fields: TensorRT-LLM's has a tensor for
 So the model's own list of inputs decides.
 """
 
-import contextlib
 import json
 import struct
-from collections.abc import AsyncIterator, Iterator
-from pathlib import Path
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
-from paretopack.base.errors import InputError
 from paretopack.loadgen.apis import Api, CallFailed
+from paretopack.loadgen.apis._grpc import Channel
 from paretopack.loadgen.reply import Reply
-from paretopack.loadgen.spec import Address, Target
 
 _FORMATS = {"BOOL": "?", "INT32": "i", "UINT32": "I", "INT64": "q", "UINT64": "Q", "FP32": "f", "FP64": "d"}
 _OTHER_NAMES = {"stop": "stop_words", "seed": "random_seed", "min_tokens": "min_length", "stream": "streaming"}
 _ALWAYS = {"exclude_input_in_output": True, "return_finish_reason": True}  # where the model has these inputs
-_OPTIONS = [
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.enable_retries", 0),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-    ("grpc.use_local_subchannel_pool", 1),  # or all channels would share one connection
-    ("grpc.max_send_message_length", -1),
-    ("grpc.max_receive_message_length", 16 << 20),
-]
-_CAUSES = {"UNAVAILABLE": "connect", "UNAUTHENTICATED": "http_401", "PERMISSION_DENIED": "http_403"}
 
 
-class _Caller:
-    def __init__(self, target: Target, address: Address) -> None:
-        try:
-            import grpc
-            from tritonclient.grpc import service_pb2, service_pb2_grpc
-        except ImportError:
-            raise InputError("endpoint.api kserve needs gRPC. Install it: pip install 'tritonclient[grpc]'") from None
-        peer = f"[{address.host}]:{address.port}" if ":" in address.host else f"{address.host}:{address.port}"
-        if address.tls:
-            trusted = grpc.ssl_channel_credentials(Path(target.ca_file).read_bytes() if target.ca_file else None)
-            self._channel = grpc.aio.secure_channel(peer, trusted, _OPTIONS)
-        else:
-            self._channel = grpc.aio.insecure_channel(peer, _OPTIONS)
-        self._grpc, self._messages = grpc, service_pb2
-        self._stub = service_pb2_grpc.GRPCInferenceServiceStub(self._channel)
-        self._metadata = [(name.lower(), value) for name, value in address.headers.items()]
-        self._inputs: dict[str, Any] = {}
-
-    @contextlib.contextmanager
-    def _failures(self) -> Iterator[None]:
-        try:
-            yield
-        except self._grpc.aio.AioRpcError as error:
-            code = error.code().name
-            raise CallFailed(_CAUSES.get(code, f"grpc_{code.lower()}"), f"gRPC {code}: {error.details()}") from None
-
-    async def models(self) -> list[str] | None:
-        try:
-            with self._failures():
-                asking = self._messages.RepositoryIndexRequest(ready=True)
-                listed = await self._stub.RepositoryIndex(asking, metadata=self._metadata)
-        except CallFailed as failure:
-            # The list is Triton's addition to the protocol, and may be kept for its administrators.
-            if failure.cause not in ("grpc_unimplemented", "connect"):
-                raise
-            await self.framework()  # Triton refuses with the code of a server that is down. This tells them apart
-            return None
-        return list(dict.fromkeys(model.name for model in listed.models))
-
-    async def framework(self) -> str | None:
-        with self._failures():
-            said = await self._stub.ServerMetadata(self._messages.ServerMetadataRequest(), metadata=self._metadata)
-        return f"{said.name.capitalize()} {said.version}".strip() or None
-
-    async def prepare(self, model: str) -> None:
-        with self._failures():
-            asking = self._messages.ModelMetadataRequest(name=model)
-            said = await self._stub.ModelMetadata(asking, metadata=self._metadata)
-        self._inputs = {tensor.name: tensor for tensor in said.inputs}
-
-    async def stream(self, request: dict[str, Any], reply: Reply) -> AsyncIterator[None]:
+class _Caller(Channel):
+    async def stream(self, request: dict[str, Any], rest: Sequence[memoryview], reply: Reply) -> AsyncIterator[None]:
         if not self._inputs:
             await self.prepare(request["model"])
         call = self._stub.ModelStreamInfer(iter([self._request(request)]), metadata=self._metadata)
@@ -119,9 +58,6 @@ class _Caller:
             request.raw_input_contents.append(_packed(name, tensor.datatype, values))
         return request
 
-    async def close(self) -> None:
-        await self._channel.close()
-
 
 def _packed(name: str, datatype: str, values: list[Any]) -> bytes:
     if datatype == "BYTES":
@@ -147,4 +83,6 @@ def _length(raw: bytes) -> int:
     return int.from_bytes(raw[:4], "little")
 
 
-API = Api(lambda fields, prompt, lead: fields | {"text_input": lead + prompt.text}, Reply, caller=_Caller)
+API = Api(
+    lambda fields, prompt, lead: fields | {"text_input": lead + prompt.text}, Reply, caller=_Caller, probe=Channel
+)

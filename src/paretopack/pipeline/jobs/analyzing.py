@@ -15,6 +15,7 @@ from paretopack.pipeline.job import Job
 from paretopack.pipeline.jobs.partial import after_point
 from paretopack.pipeline.jobs.results import load_figures, simulated_mark, stored_run
 from paretopack.plan.spec import Decision
+from paretopack.report.samples import rate
 from paretopack.report.table import figure
 from paretopack.submission.checks.offline import OF_OFFLINE
 from paretopack.submission.checks.point import OF_FIGURES
@@ -41,7 +42,7 @@ def analyze_point(job: Job, point: Decision | None = None) -> None:
         return
     after_point(job, point)
     shown = figures.published()
-    said = [f"{figure(shown.system_tps)} tokens/s"]
+    said = [f"{rate(shown.throughput)} samples/s" if figures.worked else f"{figure(shown.system_tps)} tokens/s"]
     if figures.ttft_ns:
         said += [f"{figure(shown.tps_per_user)} per user", f"TTFT P90 {figure(shown.ttft_ms['p90'])} ms"]
     else:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import msgspec
 
@@ -67,7 +68,7 @@ def preflight(job: Job) -> None:
         refuse_secrets_in_server_files(plan)
     if can_call:
         with noted(), job.orderly() as should_stop:
-            probed = _probe_endpoint(plan, should_stop)
+            probed = _probe_endpoint(plan, job.paths.datasets, should_stop)
     if plan.config.system.capture_via and not plan.config.server:
         with noted(), job.orderly() as should_stop:
             capture_nodes(plan.config, plan.commands_folder, None, should_stop)
@@ -101,7 +102,7 @@ def _tried_tokenizer(job: Job) -> TokenCounter | None:
     return counter
 
 
-def _probe_endpoint(plan: Plan, should_stop: Callable[[], bool]) -> Probed:
+def _probe_endpoint(plan: Plan, datasets: list[Path], should_stop: Callable[[], bool]) -> Probed:
     """A server that paretopack starts is probed as it comes up, before its warm-up: a start can cost a rack minutes."""
     with locks.for_endpoint(plan.config, should_stop):
         target = msgspec.structs.replace(make_target(plan.config, server.free_port()), terms=terms_of(plan))
@@ -109,4 +110,4 @@ def _probe_endpoint(plan: Plan, should_stop: Callable[[], bool]) -> Probed:
             server.refuse_if_up(target)
             return Probed()
         model = probe_requests.describe_endpoints(plan, target)[0].model
-        return probe_requests.send_probes(plan.config, target, model, should_stop)
+        return probe_requests.send_probes(plan.config, target, model, datasets, should_stop)

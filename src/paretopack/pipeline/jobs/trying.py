@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import replace
+from pathlib import Path
 
 import msgspec
 
@@ -46,12 +47,16 @@ def try_start(job: Job) -> None:
     files.write_bytes(job.paths.tried(job.point.receipt), msgspec.json.encode(Tried(found, failure)))
 
 
-def _grade(plan: Plan, index: int, few: Samples, records: list[Record]) -> str:
+def _grade(plan: Plan, index: int, few: Samples, records: list[Record], folder: Path) -> str:
     dataset, asked = plan.config.benchmark.accuracy[index], len(records)
     cut = sum(record.finish_reason == "length" for record in records)
     said = f"{sum(not record.failure for record in records)} of {asked} answered, not scored"
     if not (dataset.client_scores or dataset.command):
-        score, _ = score_answers(dataset.model_copy(update={"repeats": 1}), few, [records], 0.0)
+        score, _ = score_answers(
+            dataset.model_copy(update={"repeats": 1}), few, [records], 0.0, file_named=folder.joinpath
+        )
+        if score.not_graded:
+            raise ParetopackError(f"{dataset.name} was not graded: {score.not_graded}.")
         if score.correct is not None:
             said = f"{score.correct} of {asked} right"
         elif values := score.metrics if score.score is None else {"score": score.score}:
@@ -74,7 +79,7 @@ def show_quick(job: Job) -> None:
             start = text.duration(found.start_s) if found.start_s and point is points[0] else "-"
             pace = ["-", "-"]
             if run and (replies := run.performance):
-                per_s = replies.concurrency * replies.output_tokens / replies.latency_s
+                per_s = replies.concurrency * (1 if plan.config.work else replies.output_tokens) / replies.latency_s
                 pace = [table.figure(per_s), f"{replies.latency_s:.3g}"]
             result = "FAILED" if tried.failure and found.at == spec.label else "ok" if run else "not tried"
             result += " (simulated)" if run and run.simulated else ""
@@ -88,7 +93,9 @@ def show_quick(job: Job) -> None:
     if whole.to_measure and not failures:
         terminal.print_item(f"{whole.work_in_words} to measure: {total_in_words(whole, estimates(whole))}", "")
     print("Quick run. These figures are rough, serve no point, and nothing was signed.")
-    terminal.print_table(["Load", "Start", "Tokens/s", "Latency (s)", "Result"], rows, ["Result"])
+    terminal.print_table(
+        ["Load", "Start", "Requests/s" if plan.config.work else "Tokens/s", "Latency (s)", "Result"], rows, ["Result"]
+    )
     files.write_bytes(job.paths.tried("table"), b"")
     if failures:
         raise ParetopackError(f"the quick run failed at {'; at '.join(failures)}")

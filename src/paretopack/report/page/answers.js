@@ -29,8 +29,8 @@ function failsRarely({ requests: { failed, issued }, failedShare }, most) {
 // The first of these that leaves no point says why there is none. A figure that was not measured meets no limit.
 function hurdles({ own, ttft, speed, accuracy, on, failed }) {
   return [
-    ["no valid point", (point) => isValid(point) && point.system_tps > 0],
-    ["none meets them", (point) => atMost(point.ttft, ttft) && atLeast(point.speed, speed)],
+    ["no valid point", (point) => isValid(point) && point.throughput > 0],
+    ["none meets them", (point) => atMost(point.delay, ttft) && (point.result.sample || atLeast(point.speed, speed))],
     ["too many requests failed", (point) => failsRarely(point, failed)],
     ["accuracy not measured", (point) => accuracy == null || isAccurate(point, 0, on)],
     ["accuracy too low", (point) => accuracy == null || isAccurate(point, accuracy, on)],
@@ -52,18 +52,29 @@ function answerOf({ result, points }, limits) {
   const first = (order) => within.sort(order)[0];
   return {
     result,
-    point: first((a, b) => b.system_tps - a.system_tps || b.concurrency - a.concurrency),
+    point: first((a, b) => b.throughput - a.throughput || b.concurrency - a.concurrency),
     fullest: within.filter((point) => !point.held_back).sort((a, b) => b.concurrency - a.concurrency)[0],
   };
 }
 
-const millionsPerHour = (point) => (point.system_tps * 3600) / 1e6;
+const millionsPerHour = (point) => (point.throughput * 3600) / 1e6;
 const product = (a, b) => (a == null || b == null ? null : a * b);
 
+const perMillion = ({ result, point, price }) => (result.byToken ? point.per_million : product(price, 1 / millionsPerHour(point)));
+
+// `needed` is in samples a second.
+function costsOfSamples(answer, needed) {
+  const systems = needed && !answer.result.byToken ? Math.ceil(needed / answer.point.throughput) : null;
+  const perHour = answer.result.byToken ? product(perMillion(answer), product(needed, 3600 / 1e6)) : product(answer.price, systems);
+  return { systems, perMillion: perMillion(answer), perHour };
+}
+
 // An API charges only for the users that there are, and a rented system for whole systems.
-function costs({ result, point, fullest, price }, users) {
+function costs(answer, users) {
+  const { result, point, fullest, price } = answer;
   if (!point) return {};
-  if (!fullest) return { perMillion: result.byToken ? point.per_million : product(price, 1 / millionsPerHour(point)) };
+  if (result.sample) return costsOfSamples(answer, users);
+  if (!fullest) return { perMillion: perMillion(answer) };
   if (result.byToken) {
     const perUserHour = product(fullest.per_million, millionsPerHour(fullest) / fullest.concurrency);
     return { perMillion: point.per_million, perUserHour, perHour: product(perUserHour, users) };
@@ -71,7 +82,7 @@ function costs({ result, point, fullest, price }, users) {
   const systems = users ? Math.ceil(users / fullest.concurrency) : null;
   return {
     systems,
-    perMillion: product(price, 1 / millionsPerHour(point)),
+    perMillion: perMillion(answer),
     perUserHour: product(price, 1 / fullest.concurrency),
     perHour: product(price, systems),
   };

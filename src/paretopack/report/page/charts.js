@@ -2,29 +2,27 @@
 
 const MOST_CEILINGS = 3;
 const THROUGHPUTS = {
-  system: { of: (point) => point.system_tps, title: "Throughput (tokens/s)" },
-  accelerator: { of: (point) => point.perAccelerator, title: "Tokens/s per accelerator" },
-  kw: { of: (point) => point.perKw, title: "Tokens/s per kW" },
+  system: () => ({ of: (point) => point.throughput, title: throughputTitle(shownKind()) }),
+  accelerator: () => ({ of: (point) => point.perAccelerator, title: `${shownKind().rate} per accelerator` }),
+  kw: () => ({ of: (point) => point.perKw, title: `${shownKind().rate} per kW` }),
 };
-const speedName = (agentic) => (agentic ? "End-to-end tokens/s per user" : "Tokens/s per user");
+const delayMeasure = () => ({ of: (point) => point.delay, title: delayTitle(shownKind()), worse: Math.max });
 const MEASURES = {
   concurrency: () => ({ of: (point) => point.concurrency, title: "Concurrency" }),
-  throughput: () => THROUGHPUTS[view.per],
-  interactivity: () => ({ of: (point) => point.speed, title: speedName(view.curves[0]?.result.agentic) }),
-  ttft: () => ({ of: (point) => point.ttft, title: "TTFT P90 (ms)", worse: Math.max }),
+  throughput: () => THROUGHPUTS[view.per](),
+  interactivity: () => ({ of: (point) => point.speed, title: shownKind().speed }),
+  ttft: delayMeasure,
+  latency: delayMeasure,
+  tail: () => ({ of: (point) => point.tail, title: "Latency P99 (ms)", worse: Math.max }),
 };
-const CHARTS = [
-  { x: "interactivity", y: "throughput", title: "Throughput against interactivity" },
-  { x: "concurrency", y: "throughput", title: "Throughput against concurrency" },
-  { x: "concurrency", y: "ttft", title: "TTFT P90 against concurrency" },
-  { x: "concurrency", y: "interactivity", title: "Interactivity against concurrency" },
-];
+const CHARTS = OF_TOKENS.charts.map(() => ({})); // `nameCharts` gives each its measures
 
 function seriesOf(chart, curve) {
   const [x, y] = [MEASURES[chart.x](), MEASURES[chart.y]()];
   const points = curve.points.filter((point) => x.of(point) != null && y.of(point) != null);
   const pairs = points.filter(isValid).map((point) => [x.of(point), y.of(point)]);
-  const beaten = ([a, b]) => pairs.some(([c, d]) => c >= a && d >= b && (c > a || d > b));
+  const sign = x.worse ? -1 : 1;
+  const beaten = ([a, b]) => pairs.some(([c, d]) => sign * c >= sign * a && d >= b && (c !== a || d > b));
   const joined = chart.x === "concurrency" ? pairs : pairs.filter((pair) => !beaten(pair));
   const corners = steps(joined.sort((a, b) => a[0] - b[0]), y.worse ?? Math.min);
   return { curve, points, xs: points.map(x.of), ys: points.map(y.of), corners };
@@ -32,12 +30,13 @@ function seriesOf(chart, curve) {
 
 // The concurrency beside each point of the Pareto curve that has room for it. `scale` is in pixels a unit.
 function labelsOf({ curve, points, xs, ys }, scale) {
-  const apart = (a, b) => Math.abs(xs[a] - xs[b]) * scale.x > 36 || Math.abs(ys[a] - ys[b]) * scale.y > 14;
+  const across = scale.log ? xs.map(Math.log10) : xs;
+  const apart = (a, b) => Math.abs(across[a] - across[b]) * scale.x > 36 || Math.abs(ys[a] - ys[b]) * scale.y > 14;
   const placed = [];
   return points.map((point, place) => {
     if (curve.dominated.has(point) || !placed.every((other) => apart(place, other))) return "";
     placed.push(place);
-    return whole(point.concurrency);
+    return point.rate ? `${point.rate}/s` : whole(point.concurrency);
   });
 }
 
@@ -84,7 +83,7 @@ function regionBands(colours, low, high, width) {
 
 // A label that would touch the one above goes below its line.
 function ceilings(colours, width) {
-  const { of } = THROUGHPUTS[view.per];
+  const { of } = THROUGHPUTS[view.per]();
   const chosen = view.marked || view.curves.length > (width < 450 ? 1 : MOST_CEILINGS) ? [regionCurve()] : view.curves;
   const reached = chosen.filter((curve) => curve.ceiling && of(curve.ceiling) != null);
   return reached.sort((a, b) => of(b.ceiling) - of(a.ceiling)).map(({ result, ceiling }, place) => {
@@ -104,34 +103,38 @@ function figureOf(chart, colours, width) {
   const series = view.curves.map((curve) => seriesOf(chart, curve));
   const [xs, ys] = [series.flatMap((one) => one.xs), series.flatMap((one) => one.ys)];
   const extras = chart.y === "throughput" ? ceilings(colours, width) : [];
-  for (const { label } of extras) Object.assign(label, chart.x === "concurrency" ? { x: 0 } : { x: 1 });
+  for (const { label } of extras) Object.assign(label, chart.x !== "interactivity" ? { x: 0 } : { x: 1 });
   const [lowest, highest] = [Math.min(...ys), Math.max(0, ...ys, ...extras.map((ceiling) => ceiling.y))];
   const fromZero = (most) => ({ type: "linear", range: [0, most * 1.12 || 1] });
-  const wide = chart.y === "ttft" && lowest > 0 && highest > 30 * lowest;
+  const isWide = (measure, low, high) => MEASURES[measure]().worse && low > 0 && high > 30 * low;
+  const [left, right] = [Math.min(...xs), Math.max(0, ...xs)];
+  const across = isWide(chart.x, left, right) ? logScale(left, right, 10, width < 450 ? 4 : 8) : fromZero(right);
   const byLoad = chart.x === "concurrency" && xs.length > 0;
   if (byLoad) extras.unshift(...regionBands(colours, Math.min(...xs), Math.max(...xs), width));
   const empty = { text: view.curves.length ? "Not measured, or not known" : "No result", xref: "paper", yref: "paper", showarrow: false };
   const layout = layoutOf(colours, {
     margin: { l: highest > 8000 ? 78 : 64, r: 16, t: 32, b: 44, autoexpand: false },
-    xaxis: axis(colours, MEASURES[chart.x]().title, byLoad ? logScale(Math.min(...xs), Math.max(...xs), 2, width < 450 ? 5 : 8) : fromZero(Math.max(0, ...xs))),
-    yaxis: axis(colours, MEASURES[chart.y]().title, wide ? logScale(lowest, highest) : fromZero(highest)),
+    xaxis: axis(colours, MEASURES[chart.x]().title, byLoad ? logScale(Math.min(...xs), Math.max(...xs), 2, width < 450 ? 5 : 8) : across),
+    yaxis: axis(colours, MEASURES[chart.y]().title, isWide(chart.y, lowest, highest) ? logScale(lowest, highest) : fromZero(highest)),
     shapes: extras.map((extra) => extra.shape),
     annotations: xs.length ? extras.map((extra) => extra.label).filter((label) => label.text) : [empty],
   });
-  const scale = chart.x !== "concurrency" && { x: (width - 70) / layout.xaxis.range[1], y: 230 / layout.yaxis.range[1] };
+  const scale = chart.x !== "concurrency" && { log: across.type === "log", x: (width - 70) / (across.range[1] - across.range[0]), y: 230 / layout.yaxis.range[1] };
   return { series, data: series.flatMap((one) => tracesOf(one, colours, scale)), layout };
 }
 
 function showTip({ point, pixel: [x, y] }, plot) {
   const beaten = view.curves.some((curve) => curve.dominated.has(point));
   const marks = [point.region && `${regionName(point.region)} region`, beaten && "dominated", !isValid(point) && "INVALID"];
+  const kind = kindOf(point.result);
   const facts = [
-    ["Throughput (tokens/s)", figure(point.system_tps)],
+    [throughputTitle(kind), figure(point.throughput)],
     ["Share of its peak", percent(point.share)],
-    [speedName(point.result.agentic), figure(point.speed)],
-    ["TTFT P90 (ms)", figure(point.ttft)],
-    point.perAccelerator && [THROUGHPUTS.accelerator.title, figure(point.perAccelerator)],
-    point.perKw && [THROUGHPUTS.kw.title, figure(point.perKw)],
+    kind.speed && [kind.speed, figure(point.speed)],
+    [delayTitle(kind), figure(point.delay)],
+    !kind.speed && ["Latency P99 (ms)", figure(point.tail)],
+    point.perAccelerator && [THROUGHPUTS.accelerator().title, figure(point.perAccelerator)],
+    point.perKw && [THROUGHPUTS.kw().title, figure(point.perKw)],
     point.requests.failed > 0 && ["Failed requests", whole(point.requests.failed)],
   ];
   const tip = byId("tip");
@@ -181,10 +184,10 @@ function listenToPointer(chart) {
 function listenToKeys(chart) {
   const { plot } = chart;
   let [row, column] = [0, -1];
-  const along = chart.x === "concurrency" ? 1 : -1;
-  const moves = { ArrowRight: [0, along], ArrowLeft: [0, -along], ArrowDown: [1, 0], ArrowUp: [-1, 0], Enter: [0, 0] };
   plot.addEventListener("blur", hideTip);
   plot.addEventListener("keydown", (event) => {
+    const along = chart.x === "interactivity" ? -1 : 1;
+    const moves = { ArrowRight: [0, along], ArrowLeft: [0, -along], ArrowDown: [1, 0], ArrowUp: [-1, 0], Enter: [0, 0] };
     const [move, all] = [moves[event.key], chart.marks];
     if (event.key === "Escape") hideTip();
     if (!move || !all.length) return;
@@ -198,18 +201,23 @@ function listenToKeys(chart) {
 
 function buildCharts() {
   for (const chart of CHARTS) {
-    const label = `${chart.title}. The arrows go from point to point, and Enter opens one.`;
-    chart.plot = element("div", { class: "plot", tabindex: 0, role: "application", "aria-label": label });
+    chart.plot = element("div", { class: "plot", tabindex: 0, role: "application" });
     chart.caption = element("span");
     chart.marks = [];
     listenToPointer(chart);
     listenToKeys(chart);
-    const saving = ["SVG", "PNG"].map((format) =>
-      element("button", { "aria-label": `Export ${chart.title} as ${format}`, onclick: () => exportChart(chart, format) }, format),
-    );
-    byId("charts").append(element("figure", {}, element("figcaption", { class: "heading" }, chart.caption, saving), chart.plot));
+    chart.saving = ["SVG", "PNG"].map((format) => element("button", { onclick: () => exportChart(chart, format) }, format));
+    byId("charts").append(element("figure", {}, element("figcaption", { class: "heading" }, chart.caption, chart.saving), chart.plot));
   }
   new ResizeObserver(([{ target }]) => CHARTS[0].width && CHARTS[0].width !== target.clientWidth && showCharts()).observe(CHARTS[0].plot);
+}
+
+function nameCharts() {
+  for (const [place, [x, y, title]] of shownKind().charts.entries()) {
+    const chart = Object.assign(CHARTS[place], { x, y, title });
+    chart.plot.setAttribute("aria-label", `${title}. The arrows go from point to point, and Enter opens one.`);
+    for (const button of chart.saving) button.setAttribute("aria-label", `Export ${title} as ${button.textContent}`);
+  }
 }
 
 let drawing = 0;
@@ -221,6 +229,7 @@ async function showCharts() {
   const mark = !simulated ? "" : simulated === view.curves.length ? " (simulated)" : " (some simulated)";
   byId("charts").setAttribute("aria-busy", "true");
   hideTip();
+  nameCharts();
   await plotly;
   for (const chart of CHARTS) {
     await new Promise((resolve) => setTimeout(resolve));

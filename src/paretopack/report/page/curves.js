@@ -8,11 +8,11 @@ const isAltered = (result) => result.signature?.state === "failed";
 const isOnCurve = (point) => point.kind === "concurrency" && !point.trial && point.concurrency > 0;
 
 for (const [place, result] of results.entries()) {
+  result.kind = result.sample ? "samples" : result.agentic ? "agentic" : "single-turn";
   const official = result.points.filter((point) => isValid(point) && (isOnCurve(point) || point.ceiling));
-  const peak = Math.max(0, ...official.map((point) => point.system_tps ?? 0));
+  const peak = Math.max(0, ...official.map((point) => point[kindOf(result).field] ?? 0));
   result.place = place;
   result.name = result.label;
-  result.kind = result.agentic ? "agentic" : "single-turn";
   // In the address. A place would name another system once the comparison is made anew.
   result.key = results.some((other) => other !== result && other.label === result.label) ? `${result.label}, ${result.model}` : result.label;
   result.highest = Math.max(0, ...result.points.filter(isOnCurve).map((point) => point.concurrency));
@@ -24,15 +24,18 @@ for (const [place, result] of results.entries()) {
   for (const point of result.points) {
     // Every Offline request waits its turn, so its latencies say nothing.
     const waits = point.kind === "offline";
+    const throughput = point[kindOf(result).field];
     Object.assign(point, {
       result,
-      share: peakKnown ? ratio(point.system_tps, peak) : peakStated ? point.tps_utilization : null,
+      throughput,
+      share: peakKnown ? ratio(throughput, peak) : peakStated ? point.tps_utilization : null,
       failedShare: ratio(point.requests.failed, point.requests.issued) ?? 0,
       // A rate limit lightens the load, so the pace of its answers is not that of its concurrency.
       speed: waits || point.held_back ? null : point.interactivity,
-      ttft: waits ? null : (point.ttft_ms.p90 ?? null),
-      perAccelerator: ratio(point.system_tps, point.accelerators),
-      perKw: ratio(point.system_tps, point.power_kw),
+      delay: waits ? null : ((result.sample ? point.latency_ms : point.ttft_ms).p90 ?? null),
+      tail: waits ? null : (point.latency_ms.p99 ?? null),
+      perAccelerator: ratio(throughput, point.accelerators),
+      perKw: ratio(throughput, point.power_kw),
     });
   }
 }
@@ -44,11 +47,12 @@ function loadName(point) {
   return point.trial ? `${load} (trial)` : load;
 }
 
-// Those of one system that another of its points beats in both throughput and interactivity.
+// Those of one system that another of its points beats in both throughput and interactivity, or latency.
 function dominated(points) {
-  const rivals = points.filter((point) => isValid(point) && point.system_tps != null && point.speed != null);
+  const pace = (point) => (point.result.sample ? ratio(1, point.delay) : point.speed);
+  const rivals = points.filter((point) => isValid(point) && point.throughput != null && pace(point) != null);
   const beats = (a, b) =>
-    a.system_tps >= b.system_tps && a.speed >= b.speed && (a.system_tps > b.system_tps || a.speed > b.speed);
+    a.throughput >= b.throughput && pace(a) >= pace(b) && (a.throughput > b.throughput || pace(a) > pace(b));
   return new Set(rivals.filter((point) => rivals.some((other) => beats(other, point))));
 }
 
@@ -70,7 +74,8 @@ function curveOf(result) {
   const whole = result.points.filter(isOnCurve).sort((a, b) => a.concurrency - b.concurrency);
   const listed = result.points.filter((point) => point.kind !== "concurrency" || inRange(point));
   const ceiling = result.points.find((point) => point.ceiling && isValid(point));
-  const points = whole.filter(inRange);
+  // Without tokens, the points at arrival rates are of the curve too.
+  const points = [...whole.filter(inRange), ...result.points.filter((point) => result.sample && point.rate)];
   return { result, points, listed, ceiling, dominated: dominated(points) };
 }
 

@@ -29,7 +29,7 @@ function chartKeys(chart, colours) {
   });
   const marks = [
     key(`A measured point${chart.x === "concurrency" ? "" : "; a number is its concurrency"}. A line keeps to the worse of two`, "markers", colours.soft, "circle"),
-    view.curves.some((curve) => curve.dominated.size) && key("Dominated: another point of that system beats it in throughput and interactivity", "markers", colours.soft, "circle-open"),
+    view.curves.some((curve) => curve.dominated.size) && key(`Dominated: another point of that system beats it in throughput and ${shownKind().rival}`, "markers", colours.soft, "circle-open"),
     view.curves.some((curve) => !curve.points.every(isValid)) && key("An invalid run, which no line joins", "markers", colours.soft, "x-thin"),
   ];
   return [...systems, ...marks.filter(Boolean)];
@@ -62,6 +62,12 @@ const RESULT_COLUMNS = [
   ...["software", "division"].map((name) => [name, ({ result }) => result[name]]),
 ];
 const NOTES_COLUMN = results.some((result) => result.notes.length) ? [["notes", ({ result }) => result.notes.join("\n")]] : [];
+const FIELDS = new Set(["system_tps", ...results.map((result) => kindOf(result).field)]);
+const inField = (field, of) => (point) => (kindOf(point.result).field === field ? of(point) : null);
+const PER_COLUMNS = [...FIELDS].flatMap((field) => [
+  [`${field}_per_accelerator`, inField(field, (point) => point.perAccelerator)],
+  [`${field}_per_kw`, inField(field, (point) => point.perKw)],
+]);
 const POINT_COLUMNS = [
   ...RESULT_COLUMNS,
   ...["kind", "trial", "concurrency", "rate", "region", "basis", "system_tps", "tps_per_user", "interactivity", "qps"].map(
@@ -69,12 +75,11 @@ const POINT_COLUMNS = [
   ),
   ...[
     ["speed", (point) => point.trace_speed],
-    ["gap_cv", (point) => point.gap_cv],
+    ...["gap_cv", "samples_per_s", "audio_s_per_s"].map((name) => [name, (point) => point[name]]),
   ].filter(([, of]) => results.some((result) => result.points.some(of))),
   ...["ttft", "tpot", "latency"].flatMap(percentiles),
   ["share_of_peak", (point) => point.share],
-  ["system_tps_per_accelerator", (point) => point.perAccelerator],
-  ["system_tps_per_kw", (point) => point.perKw],
+  ...PER_COLUMNS,
   ["goodput_qps", (point) => point.goodput?.qps],
   ["requests", (point) => point.requests.issued],
   ["failed", (point) => point.requests.failed],
@@ -90,21 +95,22 @@ const LIMIT_COLUMNS = { limit_ttft_p90_ms: "ttft", limit_interactivity: "speed",
 function costColumns({ limits, answers }) {
   const ofPoint = (name, of = (point) => point[name]) => [name, ({ point }) => point && of(point)];
   const even = (answer) => breakEven(answer, cheapestApi(answers));
+  const kind = shownKind();
+  const renamed = kind.speed ? {} : { limit_ttft_p90_ms: "limit_latency_p90_ms", users: "needed_samples_per_s" };
   return [
     ...RESULT_COLUMNS,
-    ...Object.entries(LIMIT_COLUMNS).map(([name, limit]) => [name, () => limits[limit]]),
+    ...Object.entries(LIMIT_COLUMNS).map(([name, limit]) => [renamed[name] ?? name, () => limits[limit]]),
     ["limit_concurrency_from", () => view.from || null],
     ["limit_concurrency_to", () => (view.to < Infinity ? view.to : null)],
     ["why_none", (answer) => answer.none],
-    ...["concurrency", "system_tps", "interactivity"].map((name) => ofPoint(name)),
-    ofPoint("ttft_p90_ms", (point) => point.ttft),
+    ...(kind.speed ? ["concurrency", "system_tps", "interactivity"] : ["concurrency", "rate", "samples_per_s"]).map((name) => ofPoint(name)),
+    ofPoint(`${kind.delay.toLowerCase()}_p90_ms`, (point) => point.delay),
     ofPoint("failed_share", (point) => point.failedShare),
     ofPoint("accuracy", (point) => accuracyInWords(point).join("")),
     ["slo", ({ result }) => result.slo],
     ofPoint("slo_met", (point) => point.goodput?.met),
-    ofPoint("system_tps_per_accelerator", (point) => point.perAccelerator),
-    ofPoint("system_tps_per_kw", (point) => point.perKw),
-    ["most_users_on_one", ({ fullest }) => fullest?.concurrency],
+    ...PER_COLUMNS.map(([name, of]) => ofPoint(name, of)),
+    ["most_users_on_one", ({ fullest }) => (kind.speed ? fullest?.concurrency : null)],
     ["currency", ({ result }) => result.cost?.currency],
     ["price_per_hour", (answer) => answer.price],
     ...["input", "cached_input", "output"].map((kind) => [`price_per_million_${kind}`, ({ result }) => result.cost?.[`per_million_${kind}`]]),

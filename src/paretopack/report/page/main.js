@@ -3,7 +3,7 @@
 function notices(others) {
   const shown = view.curves.map((curve) => curve.result);
   const lengths = shown.map(({ points: [point] }) => point && ratio(point.output_tokens, point.requests.issued - point.requests.failed)).filter(Boolean);
-  const lacking = shown.filter((result) => result.points.every((point) => THROUGHPUTS[view.per].of(point) == null));
+  const lacking = shown.filter((result) => result.points.every((point) => THROUGHPUTS[view.per]().of(point) == null));
   const failing = view.curves.filter((curve) => curve.listed.some((point) => point.failedShare)).map((curve) => curve.result);
   const partial = shown.filter((result) => result.partial);
   const stop = ({ label, highest, max_concurrency: most }) => `${label} at ${whole(highest)} of ${whole(most)}`;
@@ -52,6 +52,7 @@ function show() {
   say(byId("notice"), [fault && `An end of the range of concurrency is ignored. ${fault}`, ...notices(others)]);
   byId("notice").classList.toggle("bad", chosen.some(isAltered));
   markOverview(chosen);
+  showKind();
   showLegend();
   showNeeds();
   showTable();

@@ -22,7 +22,7 @@ function rentOrPay(rented, api) {
   if (!even) return `${other.label} has no known cost above nothing, so renting ${system.label} cannot be set against it.`;
   if (even.share > 1) return `Renting ${system.label} never beats ${other.label}: busy all the time, it costs ${figure(even.share)} times as much.`;
   const daily = even.millionsPerDay.toLocaleString("en-US", { maximumSignificantDigits: 3 });
-  return `Renting ${system.label} beats ${other.label} once it is busy for more than ${percent(even.share)} of the time: ${daily} million output tokens a day.`;
+  return `Renting ${system.label} beats ${other.label} once it is busy for more than ${percent(even.share)} of the time: ${daily} million ${kindOf(system).unit}s a day.`;
 }
 
 function showBreakEven() {
@@ -43,7 +43,7 @@ function readLimits() {
   const faults = [];
   for (const [name, kind] of Object.entries(LIMITS)) {
     const input = byId(`need-${name}`);
-    const { value, fault } = typed(input, kind);
+    const { value, fault } = typed(input, name === "users" && !shownKind().speed ? "amount" : kind);
     limits[name] = value;
     if (fault) faults.push(`${labelOf(input)}: ${fault}`);
   }
@@ -77,6 +77,7 @@ function costCells(answer) {
     keep({ [name]: input.value });
     update();
     showBreakEven();
+    showScenarios();
   });
   update();
   return { ...cells, price: [result.byToken ? tokenPrices(result.cost) : input, result.cost && ` ${result.cost.currency}`, fault] };
@@ -106,23 +107,25 @@ function needColumns({ answers, limits: { users } }) {
   const [colours, some] = [theme(), (of) => answers.some(of)];
   const measured = (title, of) => ({ title, cell: ({ point }) => figure(point && of(point)) });
   const known = ({ title, of }) => some(({ point }) => point && of(point) != null) && measured(title, of);
-  const forUsers = `for ${users ? counted(users, "user") : "your users"}`;
+  const kind = shownKind();
+  const forUsers = kind.speed ? `for ${users ? counted(users, "user") : "your users"}` : `for ${users ? `${users.toLocaleString("en-US")} samples/s` : "your need"}`;
+  const load = (point) => (point.rate ? `${point.rate}/s` : whole(point.concurrency));
   const columns = [
     { title: "System", style: "left wraps", cell: ({ result }) => [legendKey(result, colours), result.label] },
-    { title: "Concurrency", cell: ({ point, none }) => (point ? [runLink(point, whole(point.concurrency)), point.held_back ? " (held back)" : ""] : none) },
-    measured("Tokens/s", (point) => point.system_tps),
-    measured(speedName(answers[0]?.result.agentic), (point) => point.speed),
-    measured("TTFT P90 (ms)", (point) => point.ttft),
+    { title: kind.speed ? "Concurrency" : "Load", cell: ({ point, none }) => (point ? [runLink(point, load(point)), point.held_back ? " (held back)" : ""] : none) },
+    measured(kind.rate, (point) => point.throughput),
+    kind.speed && measured(kind.speed, (point) => point.speed),
+    measured(delayTitle(kind), (point) => point.delay),
     some(({ result }) => result.slo) && { title: "SLO", cell: sloInWords },
     byId("need-on").length > 1 && { title: "Accuracy", style: "narrow", cell: ({ point }) => (point ? accuracyInWords(point, scoresCell) : "–") },
     some(({ point }) => point?.failedShare) && { title: "Failed", cell: ({ point }) => percent(point?.failedShare) },
-    known(THROUGHPUTS.accelerator),
-    known(THROUGHPUTS.kw),
-    some(({ point, fullest }) => point !== fullest) && { title: "Most users on one", cell: ({ fullest }) => (fullest ? runLink(fullest, whole(fullest.concurrency)) : "–") },
+    known(THROUGHPUTS.accelerator()),
+    known(THROUGHPUTS.kw()),
+    kind.speed && some(({ point, fullest }) => point !== fullest) && { title: "Most users on one", cell: ({ fullest }) => (fullest ? runLink(fullest, whole(fullest.concurrency)) : "–") },
     { title: `Systems ${forUsers}`, cell: (answer) => whole(costs(answer, users).systems) },
     { title: some(({ result }) => result.byToken) ? "Price of one per hour, or of tokens" : "Price of one per hour", style: "narrow", cell: ({ cells }) => cells.price },
-    { title: "Cost per million tokens", cell: ({ cells }) => cells.perMillion },
-    { title: "Cost per user-hour", cell: ({ cells }) => cells.perUserHour },
+    { title: `Cost per ${kind.million}`, cell: ({ cells }) => cells.perMillion },
+    kind.speed && { title: "Cost per user-hour", cell: ({ cells }) => cells.perUserHour },
     { title: `Cost per hour ${forUsers}`, cell: ({ cells }) => cells.perHour },
   ];
   return columns.filter(Boolean);
@@ -131,11 +134,12 @@ function needColumns({ answers, limits: { users } }) {
 function showNeeds() {
   const { limits, faults } = readLimits();
   const answers = faults.length ? [] : view.curves.map((curve) => answerOf(curve, limits));
-  answers.sort((a, b) => (b.point?.system_tps ?? -1) - (a.point?.system_tps ?? -1));
+  answers.sort((a, b) => (b.point?.throughput ?? -1) - (a.point?.throughput ?? -1));
   Object.assign(needs, { limits, answers });
   for (const answer of answers) answer.cells = costCells(answer);
   say(byId("caveats"), [...faults, ...caveats(needs)]);
   byId("needs").replaceChildren(...(answers.length ? [grid(needColumns(needs), answers)] : []));
   byId("costs-csv").disabled = !answers.length;
   showBreakEven();
+  showScenarios();
 }

@@ -3,17 +3,19 @@
 function tiles(point) {
   const tile = (name, value, interval) =>
     element("div", {}, name, element("strong", {}, value), interval && `95%: ${interval.map(figure).join(" to ")}`);
-  const intervals = point.ci95 ?? {};
+  const [intervals, kind] = [point.ci95 ?? {}, kindOf(point.result)];
   return element("div", { class: "tiles" }, [
-    tile("Throughput (tokens/s)", figure(point.system_tps), intervals.system_tps),
-    tile(speedName(point.result.agentic), figure(point.speed), !point.result.agentic && intervals.tps_per_user),
-    tile("TTFT P90 (ms)", figure(point.ttft), intervals.ttft_p90_ms),
+    tile(throughputTitle(kind), figure(point.throughput), intervals.system_tps),
+    kind.speed && tile(kind.speed, figure(point.speed), !point.result.agentic && intervals.tps_per_user),
+    tile(delayTitle(kind), figure(point.delay), intervals.ttft_p90_ms),
+    !kind.speed && tile("Latency P99 (ms)", figure(point.tail)),
     tile("Share of its peak", percent(point.share)),
     tile("Failed requests", `${whole(point.requests.failed)} of ${whole(point.requests.issued)}`),
   ]);
 }
 
 function basisInWords(point) {
+  if (point.result.sample) return `The figures are of the whole run. A sample is one ${point.result.sample}.`;
   if (!point.ci95) return "The figures are of the whole run. They have no confidence interval, which needs a steady window.";
   const total = figure(point.total?.system_tps);
   return `The figures are of the steady window, with 95% confidence intervals by batch means. The whole run gave ${total} tokens/s.`;
@@ -36,8 +38,9 @@ function timelineFigure(point, colours, width) {
   const x = [...series.in_flight.keys(), series.in_flight.length].map((place) => place * step);
   const trace = (name, y, line, more) => ({ name, x, y: [...y, y.at(-1)], mode: "lines", line: { shape: "hv", ...line }, ...more });
   const failures = [...series.failed.entries()].filter(([, count]) => count);
+  const [{ rate }, pace] = [kindOf(point.result), series.samples_per_s ?? series.tokens_per_s];
   const data = [
-    series.tokens_per_s && trace("Tokens/s", series.tokens_per_s, { color: colours.series[0] }),
+    pace && trace(rate, pace, { color: colours.series[0] }),
     trace("In flight", series.in_flight, { color: colours.series[1], dash: "dot" }, { yaxis: "y2" }),
     failures.length && {
       name: "Failures",
@@ -50,7 +53,7 @@ function timelineFigure(point, colours, width) {
   ];
   const layout = layoutOf(colours, {
     xaxis: axis(colours, "Seconds since the first measured request", { range: [start, end], showgrid: false }),
-    yaxis: axis(colours, "Tokens/s", { rangemode: "tozero" }),
+    yaxis: axis(colours, rate, { rangemode: "tozero" }),
     yaxis2: axis(colours, "Requests", { rangemode: "tozero", overlaying: "y", side: "right", showgrid: false, tickmode: "auto" }),
     shapes: bands.map((made) => made.shape),
     annotations: bands.map((made) => made.label).filter((label) => label.text),
@@ -138,7 +141,7 @@ function factSections(point) {
   const run = [
     ["Duration (s)", figure(point.duration_s)],
     ["Requests/s", figure(point.qps)],
-    ["Output tokens", whole(point.output_tokens)],
+    result.sample ? ["Samples", whole(point.samples)] : ["Output tokens", whole(point.output_tokens)],
     ["Mean in flight", figure(point.mean_in_flight)],
     ["Accelerators in use", whole(point.accelerators)],
     [`Provisioned power (kW)${point.power_estimated ? ", estimated" : ""}`, figure(point.power_kw)],

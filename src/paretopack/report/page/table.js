@@ -23,23 +23,26 @@ function showTable() {
   const measured = (title, of) => ({ title, cell: (point) => figure(of(point)) });
   const slo = points.some((point) => point.goodput);
   const metered = points.some((point) => point.energy);
+  const kind = shownKind();
+  const joules = (point) => point.energy?.joules_per_sample ?? point.energy?.joules_per_output_token;
   const columns = [
     results.length > 1 && { title: "System", style: "left wraps", cell: (point) => point.result.label },
     { title: points.some((point) => point.trace_speed) ? "Load" : points.some((point) => point.rate) ? "Concurrency or rate" : "Concurrency", cell: (point) => runLink(point, load(point)) },
-    measured("Tokens/s", (point) => point.system_tps),
+    measured(kind.rate, (point) => point.throughput),
+    points.some((point) => point.audio_s_per_s) && measured("Seconds of audio a second", (point) => point.audio_s_per_s),
     { title: "Share of peak", cell: (point) => percent(point.share) },
-    measured(speedName(points[0]?.result.agentic), (point) => point.speed),
-    measured("TTFT P90 (ms)", (point) => point.ttft),
-    measured("Latency P99 (ms)", (point) => (point.kind === "offline" ? null : point.latency_ms.p99)),
+    kind.speed && measured(kind.speed, (point) => point.speed),
+    measured(delayTitle(kind), (point) => point.delay),
+    measured("Latency P99 (ms)", (point) => point.tail),
     slo && measured("Goodput (requests/s)", (point) => point.goodput?.qps),
     slo && { title: "SLO", cell: ({ goodput }) => (!goodput ? "–" : goodput.met ? "met" : "missed") },
     metered && measured("Measured power (W)", (point) => point.energy?.mean_watts),
-    metered && { title: "J per output token", cell: (point) => point.energy?.joules_per_output_token?.toLocaleString("en-US", { maximumSignificantDigits: 3 }) ?? "–" },
+    metered && { title: `J per ${kind.unit}`, cell: (point) => joules(point)?.toLocaleString("en-US", { maximumSignificantDigits: 3 }) ?? "–" },
     metered && { title: "Metered", style: "left wraps", cell: (point) => point.energy?.metered ?? "–" },
     { title: "Requests", cell: (point) => whole(point.requests.issued) },
     { title: "Failed", cell: (point) => whole(point.requests.failed) },
     { title: "Accuracy", style: "narrow", cell: (point) => scoresCell(point.accuracy || "–", Object.values(point.percents)) },
-    { title: "Region", style: "left", cell: (point) => regionName(point.region) ?? "–" },
+    kind.speed && { title: "Region", style: "left", cell: (point) => regionName(point.region) ?? "–" },
     { title: "Remarks", style: "left narrow", cell: remarks },
   ];
   byId("points").replaceChildren(grid(columns.filter(Boolean), points.slice(0, most)));

@@ -14,6 +14,8 @@ OF_OFFLINE = Checks[[int, Figures, Figures]](Stage.RESULT, Audience.AUDITOR)
 )
 def _ordering(c_max: int, at_c_max: Figures, offline: Figures) -> Iterator[Remark]:
     """The checker compares whole runs, and only warns. A steady window, where there is one, is a higher bar."""
+    if offline.worked:  # the rules know only tokens
+        return
     whole = offline.system_tps < _LEAST_SHARE * at_c_max.system_tps
     if offline.system_tps < _LEAST_SHARE * (
         bar := at_c_max.system_tps if whole else at_c_max.published().system_tps or 0

@@ -91,7 +91,7 @@ def method_readme(curve: Curve) -> str:
     lines += [
         f"{_ENGINES[curve.by_reference_client]} MLCommons has not reviewed them.",
         "",
-        f"- Tokenizer: {literal(curve.tokenizer)}",
+        f"- API: {config.endpoint.spoken}" if config.work else f"- Tokenizer: {literal(curve.tokenizer)}",
         *(f"- Dataset {literal(d.name)}: {literal(dataset_link(d, facts))}" for d, facts in plan.datasets),
         f"- Network between client and server: {literal(network(curve))}",
         f"- The client's machine: {literal(_client_machine(curve))}",

@@ -30,6 +30,8 @@ def write_tree(curve: Curve, folder: Path, *, with_source: bool = True) -> None:
         files.write_bytes(root / "docs" / "README.md", documents.method_readme(curve).encode())
         files.write_bytes(root / "docs" / "software_disclosure.md", documents.software_disclosure(curve).encode())
         _write_source(curve, root / IMPLEMENTATION, with_source=with_source)
+        if curve.plan.config.work:  # the tree's figures are tokens, so it has only the method and the source
+            return
         if (descriptor := power.system_power(curve)) is not None:
             files.write_json(root / "results" / curve.system_id / power.POWER_FILE, descriptor)
         for measured in curve.points:

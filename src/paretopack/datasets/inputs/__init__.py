@@ -1,0 +1,1 @@
+"""What a row holds beside its text, for the APIs without tokens: documents, a recording or tensors."""
