@@ -75,7 +75,7 @@ config/triton/runtime/installed:
 # What the examples of the same names in config/workloads/ need. config/models/README.md describes them.
 embeddings: $(MODELS)/all-MiniLM-L6-v2.gguf llama-server
 rerank: $(MODELS)/ms-marco-MiniLM-L6-v2.gguf llama-server
-detection: $(MODELS)/detr-downloaded $(MODELS)/coco/annotations/instances_val2017.json
+detection: $(MODELS)/detr-downloaded $(MODELS)/coco/instances_val2017.json
 recommendation: $(MODELS)/clicks/requests.jsonl triton
 speech: $(MODELS)/whisper-downloaded $(MODELS)/speech/clips.jsonl
 
@@ -99,10 +99,11 @@ $(MODELS)/%-downloaded: $(MODELS)/installed
 
 # 80 photographs of COCO val2017 with their annotations, from a third party's excerpt. Only its data is unpacked.
 COCO_EXCERPT ?= https://github.com/zzowenzz/COCO_Tiny
-$(MODELS)/coco/annotations/instances_val2017.json:
-	git init --quiet $(MODELS)/coco
-	git -C $(MODELS)/coco fetch --quiet --depth 1 $(COCO_EXCERPT) e7a689f7d6d1a1908df287c3e79eccdadfdba1fe
-	git -C $(MODELS)/coco checkout --quiet FETCH_HEAD -- val2017 annotations/instances_val2017.json
+$(MODELS)/coco/instances_val2017.json:
+	git init --quiet $(@D)
+	git -C $(@D) fetch --quiet --depth 1 $(COCO_EXCERPT) e7a689f7d6d1a1908df287c3e79eccdadfdba1fe
+	git -C $(@D) checkout --quiet FETCH_HEAD -- val2017 annotations/$(@F)
+	mv $(@D)/annotations/$(@F) $@
 
 $(MODELS)/clicks/requests.jsonl: config/models/fit_clicks.py | install
 	$(BIN)/python $< $(@D)
