@@ -37,7 +37,7 @@ def _few_requests(curve: Curve) -> Iterator[str]:
     if curve.plan.config.work and slo and slo.percentile < 100 and (server := scenarios_of(points).server):
         sent = next(one.requests.issued for spec, one in points if spec.id == server.point_id)
         if sent < (needed := math.ceil(math.log(_DOUBT) / math.log(slo.percentile / 100))):
-            yield f"Server rests on {count(sent, 'request')}. It takes {needed:,} or more to show a P{slo.percentile:g}."
+            yield f"Server rests on {count(sent, 'request')}. To show a P{slo.percentile:g} takes {needed:,}."
 
 
 @OF_WORK_AT.add("warning", "polling", "A route that answers when the work is done, such as /v1/videos/sync, has none.")
