@@ -11,7 +11,7 @@ endpoint:
 server:
   workdir: ../models
   start: exec runtime/bin/python serve_detr.py --grpc {port}
-  env: {HF_HUB_OFFLINE: "1"}
+  env: {HF_HUB_OFFLINE: "1", OMP_NUM_THREADS: "1"}
   stop_timeout_s: 5
   reuse: true
 

@@ -11,7 +11,7 @@ endpoint:
 server:
   workdir: ../models
   start: exec runtime/bin/transformers serve openai/whisper-tiny --device cpu --host 127.0.0.1 --port {port}
-  env: {HF_HUB_OFFLINE: "1"}
+  env: {HF_HUB_OFFLINE: "1", OMP_NUM_THREADS: "1"}
   reuse: true
 
 benchmark:

@@ -13,7 +13,8 @@ from paretopack.config.load import load_config
 from paretopack.measure.machine import check_commands
 from paretopack.plan.from_files import plan_from_files
 
-NAMES = sorted(path.stem for path in (ROOT / "config" / "workloads").glob("*.yaml"))
+REAL_MODELS = {"detection", "embeddings", "recommendation", "rerank", "speech"}  # in test_real_models.py
+NAMES = sorted({path.stem for path in (ROOT / "config" / "workloads").glob("*.yaml")} - REAL_MODELS)
 MARKS = {"triton": [needs_triton]}
 
 

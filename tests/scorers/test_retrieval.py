@@ -4,18 +4,11 @@ import itertools
 
 import numpy as np
 import pytest
-import pytrec_eval
 from scipy.spatial.distance import cosine
 from support.cases import can_use, case, grade
+from support.trec import by_trec_eval
 
 from paretopack.scorers import NotGraded
-
-
-def by_trec_eval(grades, scores, k):
-    """Both are lists with a dictionary for each query."""
-    qrels, run = ({str(at): one for at, one in enumerate(each)} for each in (grades, scores))
-    found = pytrec_eval.RelevanceEvaluator(qrels, {f"ndcg_cut.{k}"}).evaluate(run)
-    return [found[query][f"ndcg_cut_{k}"] for query in qrels]
 
 
 def judged(random, documents):

@@ -30,7 +30,9 @@ def rerank():
     model = transformers.AutoModelForSequenceClassification.from_pretrained(name)
 
     def scores(row, types):
-        pairs = (tokenize(row["query"], text, return_tensors="pt", return_token_type_ids=types) for text in row["documents"])
+        pairs = (
+            tokenize(row["query"], text, return_tensors="pt", return_token_type_ids=types) for text in row["documents"]
+        )
         return {text: model(**pair).logits.item() for text, pair in zip(row["documents"], pairs, strict=True)}
 
     return {"as_trained": [scores(row, True) for row in QUERIES], "untyped": [scores(row, False) for row in QUERIES]}
@@ -43,7 +45,9 @@ def detection(*files):
         image = Image.open(file).convert("RGB")
         outputs = model(**processor(image, return_tensors="pt"))
         (own,) = processor.post_process_object_detection(outputs, 0, [(image.height, image.width)])
-        for label, score, (x, y, right, bottom) in zip(*(own[k].tolist() for k in ("labels", "scores", "boxes")), strict=True):
+        for label, score, (x, y, right, bottom) in zip(
+            *(own[k].tolist() for k in ("labels", "scores", "boxes")), strict=True
+        ):
             box = [x, y, right - x, bottom - y]
             found.append({"image_id": int(Path(file).stem), "category_id": label, "score": score, "bbox": box})
     return found
