@@ -15,6 +15,7 @@ from paretopack.base import files
 from paretopack.base.errors import ParetopackError
 from paretopack.base.text import slug
 from paretopack.bundle.archive import SUMS_FILE, Contents, write_archive
+from paretopack.bundle.croissant import CROISSANT_FILE, POINTS_FILE, REQUESTS_FILE, croissant
 from paretopack.bundle.dependencies import pinned_requirements
 from paretopack.bundle.inputs import is_bundled, rerun_files
 from paretopack.bundle.manifest import (
@@ -40,8 +41,8 @@ from paretopack.system.source import source_files
 
 README_FILE = "README.md"
 README_TEXT = Path(__file__).with_name("bundle_readme.md")
-SHOWN = (SUMMARY_FILE, DETAILS_FILE, REPORT_FILE)  # copied from the build
-TOP_FILES = (*SHOWN, README_FILE, MANIFEST_FILE, SUMS_FILE)  # `verify` remarks on any other
+SHOWN = (SUMMARY_FILE, DETAILS_FILE, REPORT_FILE, POINTS_FILE, REQUESTS_FILE)  # copied from the build
+TOP_FILES = (*SHOWN, CROISSANT_FILE, README_FILE, MANIFEST_FILE, SUMS_FILE)  # `verify` remarks on any other
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ def package_bundle(curve: Curve, parts: Parts, bundle: Path) -> dict[str, Any]:
     contents: Contents = {
         README_FILE: readme(curve),
         MANIFEST_FILE: files.json_bytes(manifest.model_dump(mode="json")),
+        CROISSANT_FILE: files.json_bytes(croissant(curve, parts.dataset_facts, parts.build)),
         **{name: parts.build / name for name in SHOWN},
         **{f"workflow/{name}": content for name, content in workflow.items()},
         **{f"submission/{name}": path for name, path in files.files_under(parts.tree).items() if name[0] != "."},

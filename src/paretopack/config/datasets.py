@@ -13,7 +13,7 @@ from paretopack.config.tensors import Input, Outputs
 from paretopack.config.trace import TraceSettings
 from paretopack.config.types import Block, NonNegative, Positive, Text, any_case, as_list, existing_file
 
-Format = Literal["jsonl", "json", "csv", "tsv", "text", "parquet", "agentic", "trace", "coco", "shards"]
+Format = Literal["jsonl", "json", "csv", "tsv", "text", "parquet", "agentic", "trace", "coco", "croissant", "shards"]
 
 INLINE = "performance"  # the reference client's name for the score of an agentic run's own answers
 HUB = "hf://"
@@ -29,9 +29,11 @@ _SUFFIXES: dict[str, Format] = {
     ".tab": "tsv",
     ".txt": "text",
     ".parquet": "parquet",
+    ".jsonld": "croissant",
 }
-_NAMED_FORMATS = ("jsonl", "json", "csv", "tsv", "text", "parquet", "agentic", "trace", "coco")
+_NAMED_FORMATS = ("jsonl", "json", "csv", "tsv", "text", "parquet", "agentic", "trace", "coco", "croissant")
 SPLITS = ("test", "train", "validation", "dev", "data")
+_CROISSANT_NAMES = ("croissant.json", "croissant.jsonld")
 MOST_SYNTHETIC_TOKENS = 200_000_000
 
 
@@ -81,6 +83,19 @@ def _sized(value: Any) -> Any:
     return value if isinstance(value, dict | Subsample) else {"size": value}
 
 
+class Origin(Block):
+    """The Croissant file that a dataset's records came from."""
+
+    sha256: Text = Field(description="That file's digest.")
+    records: Text = Field(description="The record set.")
+    split: Text | None = Field(None, description="The split.")
+    checked: bool = Field(description="Whether it had a digest for each of its files, and they matched.")
+
+    def __str__(self) -> str:
+        digests = "Its files matched their digests" if self.checked else "Some of its files had no digest"
+        return f"the records '{self.records}' of a Croissant file with the SHA-256 {self.sha256}. {digests}"
+
+
 class Dataset(Block):
     """Prompts."""
 
@@ -90,7 +105,7 @@ class Dataset(Block):
     sha256: Text | None = Field(None, description="The file's digest. A URL needs it.")
     revision: Text | None = Field(None, description="On Hugging Face: a commit, tag or branch.")
     subset: Text | None = Field(None, description="On Hugging Face: the configuration, where there are several.")
-    split: Text | None = Field(None, description="On Hugging Face: the split, where there are several.")
+    split: Text | None = Field(None, description="On Hugging Face or in Croissant: the split, where there are several.")
     samples: Positive | None = Field(
         None, description="How many it holds. Checked; `predefined` needs it, and `synthetic` has 256 without."
     )
@@ -103,11 +118,11 @@ class Dataset(Block):
     )
     format: Annotated[Format, any_case(*_NAMED_FORMATS)] | None = Field(
         None,
-        description="`jsonl`, `json`, `csv`, `tsv`, `text`, `parquet`, `agentic`, `trace` or `coco`. "
+        description="`jsonl`, `json`, `csv`, `tsv`, `text`, `parquet`, `agentic`, `trace`, `coco` or `croissant`. "
         "Absent: by the name's ending.",
     )
     trace: TraceSettings | None = Field(None, description="With `format: trace`: its columns, window and context.")
-    records: Text | None = Field(None, description="The JSON key that holds the records, where several could.")
+    records: Text | None = Field(None, description="The JSON key or Croissant record set, where several could.")
     prompt: Text | None = Field(None, description="The prompt's column. Absent: `prompt`.")
     template: Text | None = Field(None, description="In place of `prompt`: text in which `{column}` is filled in.")
     messages: Text | None = Field(None, description="In place of `prompt`: a column of chat messages.")
@@ -124,6 +139,8 @@ class Dataset(Block):
     outputs: Outputs = Field({}, description="The tensors to ask for: names, or a shape for each. Absent: all.")
     name: Text = Field("", description="The name in results. Absent: the file's.")
     link: Text | None = Field(None, description="Where the public can find the data. Absent: the URL.")
+    licence: Text | None = Field(None, description="The data's licence, to disclose. Absent: a Croissant file's.")
+    origin: Origin | None = Field(None, description="In a bundle: the Croissant file that the data was read from.")
     gated: bool = Field(False, description="It may not be passed on, so the bundle names it by digest alone.")
     obtain: Text | None = Field(None, description="How to get the data, said when it is missing.")
 
@@ -134,6 +151,10 @@ class Dataset(Block):
     @property
     def is_remote(self) -> bool:
         return urls.is_url(self.source or "") or self.is_on_hub
+
+    @property
+    def may_be_croissant(self) -> bool:
+        return not (self.format or self.is_remote) and format_of(self.source or "") == "json"
 
     @property
     def is_missing(self) -> bool:
@@ -208,7 +229,7 @@ class Dataset(Block):
             return data
         if isinstance(data.get("source"), str):
             path = _path(data["source"].removesuffix(".gz"))
-            generic = path.stem in SPLITS and path.parent.name.strip(".")
+            generic = (path.stem in SPLITS or path.name in _CROISSANT_NAMES) and path.parent.name.strip(".")
             return {**data, "name": (path.parent.name if generic else path.stem) or "dataset"}
         return {**data, "name": str(data.get("predefined")).partition("::")[0]}
 
@@ -258,7 +279,8 @@ class Dataset(Block):
             if self.format not in (None, "trace"):
                 raise ValueError("On Hugging Face the files' names tell the format. Remove `format`.")
             return self
-        if self.source and (given := self._given("revision", "subset", "split")):
+        has_splits = self.may_be_croissant or self.file_format == "croissant"
+        if self.source and (given := self._given("revision", "subset", *([] if has_splits else ["split"]))):
             raise ValueError(f"{given[0]} is for Hugging Face. Write the source as hf://owner/name.")
         if self.is_remote and not self.sha256:
             raise ValueError("A URL needs its digest, so that a rerun gets the same data. Add `sha256`.")

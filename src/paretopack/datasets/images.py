@@ -41,7 +41,7 @@ class Images:
                     f"{row.where}: an image's URL holds a password, which would go into the bundle. Use a file."
                 )
             return value
-        content = (_decoded(value) or self.read(row, value)) if isinstance(value, str) else value
+        content = (decoded(value) or self.read(row, value)) if isinstance(value, str) else value
         if not isinstance(content, bytes) or not (url := data_url(content)):
             named = value if isinstance(value, str) and len(value) < 200 else "an image"
             raise row.error(f"{named} is no PNG, JPEG, GIF, WebP or BMP. Give an image's file, URL or bytes.")
@@ -78,12 +78,12 @@ def _name_in(spelled: str) -> PurePosixPath:
     return PurePosixPath(spelled[:_LONGEST_NAME].replace("\\", "/"))
 
 
-def _decoded(text: str) -> bytes | None:
+def decoded(text: str, kinds: Sequence[Any] = KINDS) -> bytes | None:
     try:
         content = base64.b64decode("".join(text.split()), validate=True)
     except (binascii.Error, ValueError):
         return None
-    return content if content and filetype.match(content, KINDS) else None
+    return content if content and filetype.match(content, kinds) else None
 
 
 def data_url(content: bytes) -> str | None:

@@ -109,9 +109,9 @@ class Paths:
         tables = [self.table(point.receipt) for point in plan.results]
         analyses = [path for path in self.analyses if path != self.search]
         self.packed = [*self.datasets, self.tokenizer, *self.receipts, *analyses, *tables, self.masked]
+        self.packed += [self.points_csv, self.requests]
         self.packed += [self.tree, self.summary, self.details, self.report]  # all that a bundle is made from
         self.derived = [*self.packed, self.upload, self.bundle, self.manifest, *self.signed]
-        self.derived += [self.points_csv, self.requests]
 
         self._written_with = {
             path: self.search if group[-1] is plan.search else self.group(group[0].spec.id)

@@ -23,6 +23,7 @@ from paretopack.datasets.sources import dataset_facts, fetched_file, file_at_han
 from paretopack.datasets.synthetic import synthetic_prompts
 from paretopack.plan import adoption, keys
 from paretopack.plan.cohorts import next_cohort
+from paretopack.plan.croissants import with_records
 from paretopack.plan.model import Plan
 from paretopack.plan.points import Specs, aside_specs, point_settings
 from paretopack.plan.search import SloSearch
@@ -32,6 +33,7 @@ from paretopack.plan.spec import Decision, PointSpec, Role
 
 def plan_from_files(loaded: Loaded, config_file: Path, *, from_bundle: bool = False) -> Plan:
     """With each point's key, but none of what the run store adds. For a bundle, no server's file is read."""
+    loaded = loaded if from_bundle else with_records(loaded)
     config, benchmark = loaded.config, loaded.config.benchmark
     problems: list[Problem] = []
 

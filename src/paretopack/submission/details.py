@@ -47,6 +47,8 @@ def make_details(curve: Curve) -> Details:
         "API": config.endpoint.api,
         "sampling": config.benchmark.sampling.model_dump(exclude_none=True),
     }
+    if licences := [f"{dataset.name}: {dataset.licence}" for dataset, _ in plan.datasets if dataset.licence]:
+        workload["licences"] = list(dict.fromkeys(licences))
     if config.work:
         workload |= {"API": config.endpoint.spoken, "batch_size": config.benchmark.performance.batch_size}
         workload |= {"request": config.endpoint.extra_body}

@@ -13,8 +13,9 @@ from paretopack.base.errors import InputError, ParetopackError
 from paretopack.bundle.manifest import CONFIG_FILE, DatasetEntry, Manifest, RunEntry, read_manifest
 from paretopack.bundle.rerun_config import datasets_in, make_portable
 from paretopack.config import urls
-from paretopack.config.datasets import HUB
+from paretopack.config.datasets import HUB, Origin
 from paretopack.config.load import check_config, read_document
+from paretopack.datasets.croissant.resolve import records_of
 from paretopack.datasets.facts import DatasetFacts
 from paretopack.datasets.prompts import Samples
 from paretopack.datasets.sources import samples_at_hand
@@ -104,19 +105,27 @@ def _confine(config: Any, manifest: Manifest, supplied: Supplied) -> list[Path]:
         if source := block.get("source"):
             block["sha256"] = entry.sha256  # without which a dataset on Hugging Face would be fetched
         if source and not entry.included:
-            given += filter(None, [found := supplied.find(entry.sha256, entry.size)])
-            block |= _left_out(source, entry, found) | ({"format": "trace"} if block.get("format") == "trace" else {})
+            given += filter(None, [found := supplied.find(entry.sha256, entry.size) or _records(block, supplied)])
+            kept = {"format": "trace"} if block.get("format") == "trace" else {}
+            block |= _left_out(source, entry, found, (block.get("origin") or {}).get("sha256")) | kept
     return given
 
 
-def _left_out(source: str, entry: DatasetEntry, found: Path | None) -> dict[str, Any]:
+def _records(block: dict[str, Any], supplied: Supplied) -> Path | None:
+    """Those of the user's own copy of the Croissant file that the dataset came from."""
+    origin = Origin.model_validate(block["origin"]) if block.get("origin") else None
+    return records_of(found, origin) if origin and (found := supplied.find(origin.sha256)) else None
+
+
+def _left_out(source: str, entry: DatasetEntry, found: Path | None, origin: str | None) -> dict[str, Any]:
     if found:
         from_hub = {"format": "shards", "revision": None, "subset": None, "split": None}
         return {"source": str(found)} | (from_hub if source.startswith(HUB) else {})
     # A URL that asks for one of the user's variables is never used.
     if source.startswith(HUB) or (urls.is_url(source) and "$" not in source):
         return {}
-    return {"source": None, "obtain": f"Give the file whose SHA-256 is {entry.sha256} with --data."}
+    wanted = f"Croissant file whose SHA-256 is {origin}" if origin else f"file whose SHA-256 is {entry.sha256}"
+    return {"source": None, "obtain": f"Give the {wanted} with --data."}
 
 
 def _run(folder: Path, entry: RunEntry, supplied: Supplied) -> StoredRun:

@@ -32,6 +32,7 @@ from paretopack.audit.verify.page import check_report
 from paretopack.audit.verify.prose import check_prose, check_readme
 from paretopack.audit.verify.records import report_records
 from paretopack.audit.verify.strays import check_files
+from paretopack.audit.verify.tables import check_tables
 from paretopack.base import files
 from paretopack.base.errors import ParetopackError
 from paretopack.base.extras import MissingExtra
@@ -39,7 +40,7 @@ from paretopack.base.jsonfile import read_json
 from paretopack.base.remedies import cause_of
 from paretopack.base.text import count
 from paretopack.bundle import package
-from paretopack.bundle.manifest import CONFIG_FILE, DETAILS_FILE, SUMMARY_FILE, RunEntry
+from paretopack.bundle.manifest import CONFIG_FILE, DETAILS_FILE, SUMMARY_FILE
 from paretopack.bundle.rerun_config import replay_of
 from paretopack.bundle.verdict import Verdict
 from paretopack.config.audit import shown_name
@@ -70,7 +71,7 @@ def recompute(opened: Opened, maker: Maker, verdict: Verdict) -> None:
         verdict.failed.append(f"{SUMMARY_FILE}: it has {len(claims)} points, and the evidence {len(plan.results)}")
     claimed_scores = [claim.accuracy for claim in claims] + [[]] * len(plan.results)
     with tempfile.TemporaryDirectory() as scratch:
-        points = []
+        points, tables = [], list[Path]()
         for point, stored, entry, scores in zip(
             plan.results, opened.runs, opened.manifest.results, claimed_scores, strict=False
         ):
@@ -78,7 +79,10 @@ def recompute(opened: Opened, maker: Maker, verdict: Verdict) -> None:
                 f"{point.spec.label}: {problem}" for problem in _run_problems(opened, point.spec, stored)
             ]
             try:
-                points.append(_measured(opened, maker, point, stored, entry, scores, Path(scratch), verdict))
+                tables.append(
+                    Path(scratch, f"{len(tables)}.parquet") if stored.has_texts else opened.folder / entry.table
+                )
+                points.append(_measured(opened, maker, point, stored, scores, tables[-1], verdict))
             except MissingExtra:
                 raise
             except ParetopackError as error:
@@ -93,6 +97,8 @@ def recompute(opened: Opened, maker: Maker, verdict: Verdict) -> None:
         comparison = _Comparison(verdict, maker)
         comparison.trees(opened.folder / "submission", ours)
         check_readme(package.readme(curve), maker, verdict)
+        if len(claims) == len(tables):
+            check_tables(opened, curve, said, tables, Path(scratch), maker, verdict)
         # The checks read the bundle's own tree, unless that is too broken for them.
         verdict.summary = found = judge(curve, opened.folder / "submission" if comparison.tree_is_whole else ours)
     comparison.summaries(claimed, msgspec.json.decode(msgspec.json.encode(found)))
@@ -181,13 +187,11 @@ def _measured(
     maker: Maker,
     point: Decision,
     stored: StoredRun,
-    entry: RunEntry,
     claimed_scores: list[Score],
-    scratch: Path,
+    table: Path,
     verdict: Verdict,
 ) -> MeasuredPoint:
     plan = opened.plan
-    table = scratch / "requests.parquet" if stored.has_texts else opened.folder / entry.table
     if not stored.has_texts and not table.is_file():
         raise ParetopackError("its records are missing")
     playback = opened.samples[0].playback if opened.samples[0] else None

@@ -9,7 +9,7 @@ import filetype
 
 from paretopack.base.errors import ParetopackError
 from paretopack.config import urls
-from paretopack.datasets.images import Images
+from paretopack.datasets.images import Images, decoded
 from paretopack.datasets.readers.rows import Row
 
 
@@ -26,6 +26,8 @@ def file_in(row: Row, column: str, beside: Images, noun: str, kinds: Sequence[An
     value = row.value(column)
     if isinstance(value, dict):  # as Hugging Face's datasets keep one
         value = value.get("bytes") or value.get("path")
+    if isinstance(value, str):
+        value = decoded(value.rpartition(";base64,")[2], kinds) or value
     if isinstance(value, str) and urls.is_url(value.strip()):
         raise row.error(f"'{column}' holds a URL, but the {noun} itself is sent. Download it, and name the file.")
     if isinstance(value, str) and value.strip():

@@ -49,6 +49,8 @@ def _rows(packed: IO[bytes], name: str, file_format: Format | None, wanted: Want
     text = TextFile(file, name)
     if file_format == "text":
         return _lines(text, wanted.columns)
+    if file_format == "croissant":
+        raise InputError(f"{name} is a Croissant file. In a bundle, its records stand in its place.")
     if file_format in ("csv", "tsv"):
         return csv_rows(text, wanted)
     return json_rows(text, wanted, by_line=file_format == "jsonl")

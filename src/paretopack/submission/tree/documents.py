@@ -93,6 +93,8 @@ def method_readme(curve: Curve) -> str:
         "",
         f"- API: {config.endpoint.spoken}" if config.work else f"- Tokenizer: {literal(curve.tokenizer)}",
         *(f"- Dataset {literal(d.name)}: {literal(dataset_link(d, facts))}" for d, facts in plan.datasets),
+        *(f"- {literal(d.name)} is {literal(d.origin)}." for d, _ in plan.datasets if d.origin),
+        *(f"- Licence of {literal(d.name)}: {literal(d.licence)}" for d, _ in plan.datasets if d.licence),
         f"- Network between client and server: {literal(network(curve))}",
         f"- The client's machine: {literal(_client_machine(curve))}",
         "",
