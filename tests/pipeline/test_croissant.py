@@ -99,7 +99,8 @@ def test_a_live_file_is_read_anew_and_said_to_be_unchecked(tmp_path):
     assert samples_at_hand(resolved(Dataset(source=source, prompt="q"))).prompts[0].text == "changed"
 
 
-def test_recordings_in_an_archive_are_sent_as_their_files_are(tmp_path):
+@pytest.mark.parametrize("is_packed", [True, False])
+def test_recordings_in_an_archive_or_a_folder_are_sent_as_their_files_are(tmp_path, is_packed):
     recording(tmp_path / "a.wav", 0.25, "red")
     with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
         archive.write(tmp_path / "a.wav", "a.wav")
@@ -108,13 +109,13 @@ def test_recordings_in_an_archive_are_sent_as_their_files_are(tmp_path):
     part = {
         "@type": "cr:FileSet",
         "@id": "sounds",
-        "containedIn": {"@id": "all"},
         "encodingFormat": "audio/wav",
         "includes": "*.wav",
     }
+    files = [whole, part | {"containedIn": {"@id": "all"}}] if is_packed else [part]
     fields = [field("audio", {"fileSet": {"@id": "sounds"}}, "sc:AudioObject", fileProperty="content")]
     source = described(
-        tmp_path, distribution=[whole, part], recordSet=[{"@type": "cr:RecordSet", "@id": "rows", "field": fields}]
+        tmp_path, distribution=files, recordSet=[{"@type": "cr:RecordSet", "@id": "rows", "field": fields}]
     )
     samples = samples_at_hand(resolved(Dataset(source=source, audio="audio")))
     assert [make() for make in samples.blobs.values()] == [(tmp_path / "a.wav").read_bytes()]

@@ -48,11 +48,12 @@ def records_file(document: Document, record_set: str, split: str | None) -> Path
 def _rows(document: Document, record_set: str) -> Iterator[dict[str, Any]]:
     with needing("croissant", "A Croissant file"):
         import mlcroissant
+        from etils import epath
 
     logging.getLogger("absl").setLevel(logging.ERROR)  # it lists each recommended property that is absent
     numeric: dict[str, bool] = {}
     try:
-        context = mlcroissant.Context(folder=document.folder)
+        context = mlcroissant.Context(folder=document.folder and epath.Path(document.folder))
         dataset = mlcroissant.Dataset.from_metadata(mlcroissant.Metadata.from_json(context, _undecoded(document.data)))
         for record in dataset.records(record_set):
             for name, value in record.items():
