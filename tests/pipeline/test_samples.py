@@ -6,6 +6,7 @@ import sys
 
 import pyarrow.parquet as pq
 import pytest
+import yaml
 from support.bundles import edit, forged, verdict, with_key
 from support.endpoint import Endpoint
 from support.forger import Bench
@@ -196,3 +197,24 @@ def test_a_quick_run_tries_a_reranker(tmp_path):
         write_jsonl(project.folder / "queries.jsonl", [{"prompt": "red", "documents": ["blue", "red"]}])
         said = project.run(target="quick")
     assert ("Requests/s" in said, models.seen[-1]["documents"], project.tries()) == (True, ["blue", "red"], [])
+
+
+@pytest.mark.parametrize(
+    ("route", "flags", "sample"), [("/v1/embeddings", [], "text"), ("", ["--api", "rerank"], "document")]
+)
+def test_init_writes_a_config_that_runs(tmp_path, route, flags, sample):
+    with Models() as models:
+        path, quick = tmp_path / "sut.yaml", {"points": [1], "min_duration_s": 0, "min_passes": 1}
+        assert in_process("init", models.url + route, *flags, "--output", path).returncode == 0
+        project = Project(tmp_path, models.url)
+        project.config = yaml.safe_load(path.read_text()) | {"sweep": quick}
+        project.run()
+    summary = project.summary()
+    assert (summary["sample"], summary["points"][0]["samples"] % 32) == (sample, 0)
+
+
+def test_init_names_the_flag_or_the_examples_where_it_cannot_go_on(tmp_path):
+    with Models() as models:
+        for route, said in (("", "--api embeddings"), ("/v2/models/toy/infer", "docs/samples.md")):
+            done = in_process("init", models.url + route, "--output", tmp_path / "sut.yaml")
+            assert (done.returncode, said in done.stderr) == (2, True), done.stderr

@@ -24,7 +24,8 @@ from paretopack.system.locality import is_this_machine
 from paretopack.system.stated import stated_slots
 
 _STARTER_FILE = "starter-prompts.jsonl"
-_STARTER_PROMPTS = 32
+_STARTER_PROMPTS, _STARTER_BATCH = 32, 8
+_DOCUMENTS_FILE = "starter-documents.jsonl"
 _FLAGS = {
     "endpoint.api_key_env or endpoint.headers": "--api-key-env",
     "endpoint.model": "--model",
@@ -32,7 +33,7 @@ _FLAGS = {
     "endpoint.ca_file": "--ca-file",
 }
 _USUAL_HIGHEST, _MOST_HIGHEST = 64, 256  # concurrencies, for a first look
-_TEMPLATE = """\
+_HEAD = """\
 # yaml-language-server: $schema={schema}
 # Written for {framework}. Relative paths start at this file's folder.
 name: {name}  # of the system, in reports and comparisons
@@ -40,7 +41,8 @@ name: {name}  # of the system, in reports and comparisons
 endpoint:
   url: {url}
   model: {model}
-  api: {api}  # chat, completions, messages or responses
+  api: {api}"""
+_FOR_TOKENS = """  # chat, completions, messages or responses
   {access}{extra_body}
 
 benchmark:
@@ -62,6 +64,23 @@ sweep:
 #   organization: Acme
 #   signing_key: keys/acme  # from `paretopack keygen keys/acme`; absent, one is made for you
 #   model: {{precision: FP8, link: "https://example.org/weights"}}
+"""
+_FOR_SAMPLES = """
+  {access}
+
+benchmark:
+  # Generated texts, to start with. Figures hold for the texts used, so put in your own:
+  # JSONL, JSON, CSV, text or Parquet; a file, a URL with its sha256, or hf://owner/name.
+  performance: {{source: {starter}, prompt: prompt, {batch}}}
+
+sweep:
+  points: [1, 4, 16]  # concurrencies. 1 is SingleStream
+  offline: dedicated  # Offline: all at once
+  min_duration_s: 30
+  # search: rate  # Server: the highest arrival rate that meets the SLO
+
+# slo: {{latency_s: 200ms}}
+# cost: {{per_hour: 2.50}}
 """
 
 
@@ -87,11 +106,14 @@ def write_config(
     endpoint, found = proven.endpoint, proven.found
     if tokenizer and os.path.exists(tokenizer):
         tokenizer = os.path.join(".", os.path.relpath(tokenizer, path.parent))
-    tokenizer = tokenizer or _tokenizer_for(found, path.parent)
+    work = api_named(endpoint.api).work
+    tokenizer = None if work else tokenizer or _tokenizer_for(found, path.parent)
+    has_documents = work is not None and work.needs == "documents"
+    starter = _DOCUMENTS_FILE if has_documents else _STARTER_FILE
     shown_url, unwritten = _with_own_variables(endpoint.url[0], "ENDPOINT")
     access, of_the_proxy = _access(endpoint, path.parent)
     host = urls.split(endpoint.url[0]).host
-    content = _TEMPLATE.format(
+    content = (_HEAD + (_FOR_SAMPLES if work else _FOR_TOKENS)).format(
         schema=SCHEMA_FILE,
         framework=printable(found.framework or "a server that does not name itself"),
         name=_quoted(text.slug(found.model.rpartition("/")[2] if is_this_machine(host) else host.replace(".", "-"))),
@@ -101,14 +123,15 @@ def write_config(
         api=endpoint.api,
         **_request_settings(proven),
         tokenizer=_quoted(tokenizer or Counting.SERVER),
-        starter=_STARTER_FILE,
+        starter=starter,
+        batch="documents: documents" if has_documents else f"batch_size: {_STARTER_BATCH}",
         highest=_highest(found),
     )
-    _write_companions(path.parent)
+    _write_companions(path.parent / starter, has_documents)
     files.write_bytes(path, content.encode())
     print(printable(f"POST {proven.answer.path} answered."))
-    print(printable(f"Wrote {path} for {found.model}, with {_STARTER_FILE} and {SCHEMA_FILE} beside it."))
-    if not tokenizer:
+    print(printable(f"Wrote {path} for {found.model}, with {starter} and {SCHEMA_FILE} beside it."))
+    if not (tokenizer or work):
         print("The model's name does not tell its tokenizer. Until you set benchmark.tokenizer, the server counts.")
     for variable, what in unwritten.items():
         print(printable(f"The URL's {what} was not written. Export it as {variable}."))
@@ -185,9 +208,11 @@ def _tokenizer_for(found: Description, folder: Path) -> str | None:
     return name if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and not name.endswith(".gguf") else None
 
 
-def _write_companions(folder: Path) -> None:
-    files.write_bytes(folder / SCHEMA_FILE, schema_bytes())
-    if not (folder / _STARTER_FILE).exists():
+def _write_companions(starter: Path, with_documents: bool) -> None:
+    files.write_bytes(starter.parent / SCHEMA_FILE, schema_bytes())
+    if not starter.exists():
         rng = random.Random(0)
-        lines = [json.dumps({"prompt": generated_prompt(rng, 12).text}) + "\n" for _ in range(_STARTER_PROMPTS)]
-        files.write_bytes(folder / _STARTER_FILE, "".join(lines).encode())
+        rows: list[dict[str, object]] = [{"prompt": generated_prompt(rng, 12).text} for _ in range(_STARTER_PROMPTS)]
+        for row in rows if with_documents else ():
+            row["documents"] = [generated_prompt(rng, 60).text for _ in range(_STARTER_BATCH)]
+        files.write_bytes(starter, "".join(json.dumps(row) + "\n" for row in rows).encode())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from paretopack.base.errors import InputError
 from paretopack.config import urls
 from paretopack.config.endpoint import Endpoint
-from paretopack.loadgen.apis import api_named
+from paretopack.loadgen.apis import NAMES, api_named
 from paretopack.loadgen.reply import Failure
 from paretopack.loadgen.spec import OVERLOAD, Prompt
 from paretopack.system.facts import Description
@@ -16,6 +16,7 @@ from paretopack.system.target import endpoint_target
 
 _PROOF_TOKENS = 16  # the fewest that OpenAI's Responses allow
 _APIS = ("chat", "completions", "responses", "messages")
+_CHEAP_TO_PROVE = ("embeddings", "rerank")  # of those without tokens. The others need files, or make one
 _FINAL = ("connect", "http_407", "http_500", "http_502", "http_504", *OVERLOAD)  # another API would not cure these
 _NO_SUCH_ROUTE = ("http_404", "http_405")
 
@@ -29,8 +30,9 @@ class Discovery:
 
 
 def discover(given: Endpoint) -> Discovery:
-    """Tries each API, unless `given` names one."""
-    ways, path = list(_ways(given)), urls.split(given.url[0]).path.rstrip("/")
+    """Tries each API with tokens, unless `given` names one, or ends in the route of one without."""
+    path = urls.split(given.url[0]).path.rstrip("/")
+    ways = list(_ways(_with_api_of(path, given)))
     named = next((api for api in _APIS if path.endswith(api_named(api).route)), None)
     ways.sort(key=lambda way: way.api != named)
     listing = _way_that_lists(ways)
@@ -52,7 +54,19 @@ def discover(given: Endpoint) -> Discovery:
             break
     cause, message = next((one for one in failures if one[0] not in _NO_SUCH_ROUTE), failures[0])
     remedy = "Check the key that --api-key-env names." if cause in REFUSED else "Check the URL and --model."
+    if len(ways) > 1 and cause not in (*REFUSED, *_FINAL) and not api_named(ways[0].api).work:
+        remedy += " A model that writes no text needs --api, such as --api embeddings."
     raise InputError(f"A request to {target.addresses[0].url} failed, so nothing was written: {message}. {remedy}")
+
+
+def _with_api_of(path: str, given: Endpoint) -> Endpoint:
+    if "api" not in given.model_fields_set:
+        for name, api in ((name, api_named(name)) for name in NAMES):
+            if api.work and path.endswith((api.route.rpartition("}")[2], *api.other_routes)):
+                given = given.model_copy(update={"api": name})
+    if api_named(given.api).work and given.api not in _CHEAP_TO_PROVE:
+        raise InputError(f"init cannot write a config for `{given.api}`. Start from an example in docs/samples.md.")
+    return given
 
 
 def _ways(given: Endpoint) -> Iterator[Endpoint]:
@@ -81,7 +95,10 @@ def _prove(endpoint: Endpoint, found: Description) -> Discovery | Failure:
     target, failures = endpoint_target(endpoint), []
     for limit in ("max_tokens", "max_completion_tokens"):
         body = {"model": found.model, "stream": True, limit: _PROOF_TOKENS}
-        answers = ask(target, target.addresses[0], body, Prompt(GREETING))
+        prompt = Prompt(GREETING)
+        if api_named(endpoint.api).work:
+            body, prompt = {"model": found.model}, Prompt(GREETING, texts=(GREETING,))
+        answers = ask(target, target.addresses[0], body, prompt)
         if not answers[-1].failure:
             return Discovery(endpoint, found, limit, answers[-1])
         failures.append(why_none(answers))
