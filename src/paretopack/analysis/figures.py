@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 from msgspec.structs import asdict
 
+from paretopack.analysis.groups.figures import Gap, Interval, ScoreGroup, Tasks
 from paretopack.analysis.sampled.figures import Energy, Sampled, ServerFigures
 from paretopack.analysis.traffic import Arrived
 from paretopack.runs.diagnosis.evidence import Diagnosis
@@ -175,6 +176,7 @@ class Published(Rates, kw_only=True):
     arrivals: Arrived | UnsetType = UNSET
     energy: Energy | None = None
     server: ServerFigures | None = None
+    groups: list[Tasks] | UnsetType = UNSET
 
 
 class Histogram(Struct):
@@ -251,6 +253,7 @@ class Figures(Struct):
     histograms: dict[str, Histogram] = {}  # by the table's column
     consistency: Consistency = field(default_factory=Consistency)
     billing: Billing = field(default_factory=Billing)
+    groups: list[Tasks] | UnsetType = UNSET
 
     @property
     def total_tokens(self) -> int:
@@ -294,6 +297,7 @@ class Figures(Struct):
             arrivals=self.arrivals or UNSET,
             energy=self.sampled.energy if self.sampled else None,
             server=self.sampled.server if self.sampled else None,
+            groups=self.groups,
         )
 
 
@@ -328,6 +332,24 @@ class Gate(Struct):
         return f"{what} is {self.value:.7g}" + ("" if self.passed else f", above the limit of {self.max:.7g}")
 
 
+class Judged(Struct, kw_only=True):
+    """A judge's verdicts on one dataset. The four counts are of the answers that it was asked about."""
+
+    model: str
+    answered_as: list[str]  # the models that its replies named
+    simulated: bool
+    passed: Count
+    failed: Count
+    unreadable: Count
+    no_reply: Count
+    rules_sha256: str  # two scores can be compared where this is the same
+    verdicts_sha256: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]  # it names their file
+
+    @property
+    def ungraded(self) -> int:
+        return self.unreadable + self.no_reply
+
+
 class Score(Struct, kw_only=True):
     dataset: str
     scorer: str | None = None  # None where the score is on its publisher's own scale
@@ -345,6 +367,11 @@ class Score(Struct, kw_only=True):
     passed: bool | None = None  # None without any target
     gates: list[Gate] = []
     duration_s: float = 0.0
+    judge: Judged | UnsetType = UNSET
+    interval_of: str | UnsetType = UNSET  # `score`, or the metric that the next three are about
+    interval: Interval | UnsetType | None = UNSET
+    groups: list[ScoreGroup] | UnsetType = UNSET
+    gap: Gap | UnsetType = UNSET
 
     @property
     def gaps(self) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from paretopack.analysis import shapes, texts
 from paretopack.analysis.asked import Asked, asked_of
@@ -12,6 +13,8 @@ from paretopack.analysis.client_figures import from_summary, with_client_counts
 from paretopack.analysis.figures import DISTRIBUTIONS, Figures, Score
 from paretopack.analysis.first_fragments import first_fragments
 from paretopack.analysis.goodput import goodput, latency_growth
+from paretopack.analysis.groups.marked import Marked
+from paretopack.analysis.groups.scores import break_down
 from paretopack.analysis.lengths import Lengths
 from paretopack.analysis.limits import add_limits
 from paretopack.analysis.metrics import analyze, from_table
@@ -20,6 +23,7 @@ from paretopack.analysis.scoring import inline
 from paretopack.analysis.scoring.accuracy import cases_of, client_score, score_answers
 from paretopack.analysis.scoring.cut_off import count_cut_off
 from paretopack.analysis.scoring.grader import run_grader
+from paretopack.analysis.scoring.judging import Judging, Sources, from_the_store
 from paretopack.analysis.steady.steady_state import steady_state
 from paretopack.analysis.table import Table
 from paretopack.analysis.tokens import counter_for, counter_in
@@ -103,13 +107,16 @@ def scores_of(
     *,
     graders: bool,
     version: int | None = VERSION,
+    verdicts: Sources | None = None,
 ) -> tuple[list[Score], list[str]]:
     """The scores, and some wrong answers of those that miss their target.
 
     `samples` has each of the plan's datasets. One is left out where it or the responses are not at hand, or where it
-    needs a command, and `graders` forbids those.
+    needs a command, and `graders` forbids those. So is one with a judge that `verdicts` lacks. Without those, the run
+    store's are read.
     """
-    own, scores, examples = stored.own_account, [], []
+    own, scores, examples, graded = stored.own_account, [], [], list[Marked]()
+    verdicts = from_the_store(plan) if verdicts is None else verdicts
     for index, dataset in enumerate(plan.config.benchmark.accuracy if point.accuracy else []):
         phase, known = answers_in(stored.run, plan, index), samples[index + 1]
         assert phase, "a run serves a point with accuracy only if it holds the answers"
@@ -119,8 +126,12 @@ def scores_of(
             )
             scores[-1].target = dataset.target
             scores[-1].cut_off = count_cut_off(stored.records(phase)) if stored.has_texts else None
+        elif dataset.judge and dataset.name not in verdicts:
+            continue
         elif known and stored.has_texts and (graders or not dataset.command):
-            helpers = {"run": partial(run_grader, plan.config, dataset.command)} if dataset.command else {}
+            judging = Judging(dataset, verdicts[dataset.name]) if dataset.judge else None
+            helpers: dict[str, Any] = judging.helpers if judging else {}
+            helpers |= {"run": partial(run_grader, plan.config, dataset.command)} if dataset.command else {}
             templated = _templated(tokenizer, phase) if api_named(plan.config.endpoint.api).dialogue else str
             score, wrong = score_answers(
                 dataset,
@@ -129,10 +140,14 @@ def scores_of(
                 phase.outcome.duration_s,
                 templated=templated,
                 version=version,
+                on_graded=graded.append,
                 **helpers,
             )
+            if judging:
+                score.judge = judging.judged
             scores.append(score)
             examples += wrong if (score.score or 0) < (dataset.target or 0) else []
+    break_down(scores, graded)
     if point.spec.is_agentic and own:
         scores.append(_clients_inline_score(own))
         scores[-1].cut_off = count_cut_off(stored.records(stored.performance)) if stored.has_texts else None
@@ -141,14 +156,19 @@ def scores_of(
     return scores, examples
 
 
-def marks_of(plan: Plan, index: int, stored: StoredRun, samples: Samples, tokenizer: Path) -> list[float] | None:
+def marks_of(
+    plan: Plan, index: int, stored: StoredRun, samples: Samples, tokenizer: Path, verdicts: Sources
+) -> list[float] | None:
     """For each question of one accuracy dataset, as a mean over its repeats. None where only a grader could tell."""
     dataset, phase = plan.config.benchmark.accuracy[index], answers_in(stored.run, plan, index)
     if not (phase and stored.has_texts) or dataset.command or dataset.client_scores:
         return None
+    if dataset.judge and dataset.name not in verdicts:
+        return None
+    helpers = Judging(dataset, verdicts[dataset.name]).helpers if dataset.judge else {}
     templated = _templated(tokenizer, phase) if api_named(plan.config.endpoint.api).dialogue else str
     scorer, (_, cases) = scorer_named(dataset.scorer), cases_of(dataset, samples, stored.records(phase), templated)
-    marks, each = scorer.grade(cases, {**scorer.options, **dataset.options}).marks, dataset.repeats
+    marks, each = scorer.grade(cases, {**scorer.options, **dataset.options, **helpers}).marks, dataset.repeats
     return [sum(marks[start : start + each]) / each for start in range(0, len(marks), each)]
 
 

@@ -58,10 +58,11 @@ def rerun_files(
                 contents.pop(f"inputs/{name}", None)
             else:
                 contents |= {f"inputs/{folder}/{image}": file for image, file in beside.items()}
-        if isinstance(dataset, AccuracyDataset) and dataset.command:
-            block["command"]["workdir"] = place = f"inputs/grader-{number}"
+        carry(block.get("judge", {}), "ca_file", f"judge-{number}-ca.pem")
+        if isinstance(dataset, AccuracyDataset) and dataset.program:
+            (block.get("command") or block["judge"]["start"])["workdir"] = place = f"inputs/grader-{number}"
             contents[f"{place}/README.md"] = b"The grader's command runs in this folder.\n"
-            contents |= {f"{place}/{name}": file for name, file in grader_files(dataset.command).items()}
+            contents |= {f"{place}/{name}": file for name, file in grader_files(dataset.program).items()}
     carry(data["benchmark"].get("seeds", {}), "file", "seed_sets.yaml")
     carry(data.get("power", {}), "file", "system_power.json")
     carry(data, "tuned", "tuning.json")

@@ -10,6 +10,7 @@ import msgspec
 
 from paretopack import __version__
 from paretopack.analysis.curve import Curve
+from paretopack.analysis.scoring.judging import sheets_of
 from paretopack.analysis.tries import State
 from paretopack.base import files
 from paretopack.base.errors import ParetopackError
@@ -31,6 +32,7 @@ from paretopack.config import urls
 from paretopack.datasets.facts import DatasetFacts
 from paretopack.datasets.tokenizer import vocabulary_file
 from paretopack.plan.spec import Role
+from paretopack.runs import verdicts
 from paretopack.runs.run import RUN_FILE
 from paretopack.runs.stored import StoredRun
 from paretopack.submission.details import Details
@@ -74,6 +76,9 @@ def package_bundle(curve: Curve, parts: Parts, bundle: Path) -> dict[str, Any]:
         names = [name for name in stored.run.files if manifest.responses or name not in stored.texts]
         contents[f"runs/{stored.name}/{RUN_FILE}"] = stored.folder / RUN_FILE
         contents |= {f"runs/{stored.name}/{name}": stored.checked(name) for name in names}
+    for sha256 in (one for measured in curve.results for one in sheets_of(measured.scores).values()):
+        sheet = verdicts.checked_sheet(curve.plan.store.folder, sha256)
+        contents |= {f"{verdicts.FOLDER}/{sheet.name}": sheet} if manifest.responses else {}
     if not manifest.responses:
         contents |= {entry.table: table for entry, table in zip(manifest.results, parts.tables, strict=True)}
     write_archive(bundle, slug(curve.plan.config.name), contents)

@@ -137,6 +137,7 @@ def for_auditor(plan: Plan, levels: list[int], servers: dict[str, Data], *, laun
     data["endpoint"]["headers"] = without_variables(theirs["endpoint"]["headers"])
     data["client"]["overrides"] = without_variables(theirs["client"]["overrides"]) if trust else {}
     for dataset, block in zip(config.benchmark.accuracy, data["benchmark"]["accuracy"], strict=True):
+        block["judge"] = None  # it names an address and variables, so `reproduce` builds the block anew
         harmless = trust or not dataset.client_scores
         block["options"] = {n: v for n, v in scorer_options(dataset).items() if harmless or n in HARMLESS_OPTIONS}
     sweep = data["sweep"]

@@ -15,7 +15,7 @@ from paretopack.submission.tree.implementation import secrets_in_file
 
 # Prompts, responses and vocabularies may hold any string. The report only shows the summary and the details.
 _NOT_SCANNED = re.compile(
-    r"report\.html|SHA256SUMS|tables/.*|workflow/inputs/(data|tokenizer)/.*"
+    r"report\.html|SHA256SUMS|(tables|verdicts)/.*|workflow/inputs/(data|tokenizer)/.*"
     r"|workflow/(?!inputs/|sut\.yaml$).*"  # paretopack's own source
     r"|runs/[^/]+/[^/]+/([^/]*\.jsonl(\.zst)?|monitor/values\.zst"
     r"|client/(?!(config|point)\.yaml$|report\.txt$|.*\.log$).*)"

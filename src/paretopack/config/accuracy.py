@@ -8,6 +8,7 @@ from paretopack import scorers
 from paretopack.base.text import suggestion
 from paretopack.config.datasets import Columns, Dataset
 from paretopack.config.endpoint import Command
+from paretopack.config.judge import Judge, JudgeServer
 from paretopack.config.sampling import Sampling
 from paretopack.config.types import Block, Folder, Fraction, Options, Positive, Text, Timeout, one_of
 
@@ -44,6 +45,9 @@ class AccuracyDataset(Dataset):
     command: Annotated[Grader, BeforeValidator(_grader, json_schema_input_type=str | Grader)] | None = Field(
         None, description="For `scorer: command`: a shell command, or a block."
     )
+    judge: Judge | None = Field(None, description="For `scorer: judge`: the endpoint that is asked about each answer.")
+    id: Text | None = Field(None, description="The column of each question's id. Rows that share one count as one.")
+    twin_of: Text | None = Field(None, description="The plain dataset of which this one is a changed or attacked copy.")
     extractor: Text | None = Field(None, description="For the client's scorer: what finds the answer in the output.")
     repeats: Positive = Field(1, description="How often each question is asked. The score is the mean.")
     options: Options = Field({}, description="The scorer's own. Write a secret as `${VARIABLE}`.")
@@ -62,6 +66,17 @@ class AccuracyDataset(Dataset):
         return self.client_scores
 
     @property
+    def program(self) -> Grader | JudgeServer | None:
+        """The user's command that scoring runs. Its files go into the bundle."""
+        return self.command or (self.judge.start if self.judge else None)
+
+    @property
+    def scoring(self) -> dict[str, object]:
+        """By key: what two datasets must share for their scores to be compared."""
+        command, judge = self.command and self.command.run, self.judge and self.judge.rules
+        return {"scorer": self.scorer, "options": self.options, "command": command, "judge": judge}
+
+    @property
     def answer_column(self) -> str:
         return self.answer or "answer"
 
@@ -69,6 +84,18 @@ class AccuracyDataset(Dataset):
     def metrics(self) -> tuple[str, ...] | None:
         """Those that a target may name, where they are known."""
         return None if self.client_scores else scorers.scorer_named(self.scorer).metrics
+
+    @model_validator(mode="after")
+    def _fits_judge_and_groups(self) -> Self:
+        if (self.scorer == "judge") != (self.judge is not None):
+            raise ValueError("Give `scorer: judge` and `judge` together.")
+        if self.judge and self.judge.reads_answers and not self.answer:
+            raise ValueError("The judge's template uses {answer}. Name its column with `answer`.")
+        if self.judge and self.tokens:
+            raise ValueError("A judge cannot read a prompt of token ids. Name a column of text.")
+        if self.client_scores and (keys := self._given("group_by", "id", "twin_of")):
+            raise ValueError(f"The reference client's scorers give one score for all questions. Remove {keys[0]}.")
+        return self
 
     @model_validator(mode="after")
     def _fits_scorer(self) -> Self:

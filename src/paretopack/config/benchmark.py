@@ -152,6 +152,22 @@ class Benchmark(Block):
             raise ValueError(f"Two datasets are called '{twice[0]}'. Give each its own `name`.")
         return datasets
 
+    @field_validator("accuracy")
+    @classmethod
+    def _twins_are_alike(cls, datasets: list[AccuracyDataset]) -> list[AccuracyDataset]:
+        for twin in datasets:
+            if twin.twin_of is None:
+                continue
+            others = {one.name: one for one in datasets if one is not twin}
+            if not (plain := others.get(twin.twin_of)):
+                raise ValueError(f"{twin.name} is the twin of '{twin.twin_of}'. {suggestion(twin.twin_of, others)}")
+            for key, value in twin.scoring.items():
+                if value != plain.scoring[key]:
+                    raise ValueError(f"{twin.name} and {plain.name} must be scored alike. Give them the same `{key}`.")
+            if twin.id and not plain.id:
+                raise ValueError(f"To pair its questions with those of {twin.name}, give {plain.name} an `id` too.")
+        return datasets
+
     @model_validator(mode="after")
     def _targets_have_scores(self) -> Self:
         known = [dataset.name for dataset in self.accuracy] + [INLINE] * self.is_agentic

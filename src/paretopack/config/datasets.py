@@ -114,6 +114,7 @@ class Dataset(Block):
     choices: Text | None = Field(None, description="A column of answers to choose from. Each gets a lettered line.")
     system: Text | None = Field(None, description="A system prompt, in which `{column}` is filled in.")
     images: Columns = Field([], description="Columns of images: file names, URLs or bytes.")
+    group_by: Columns = Field([], description="Columns to break the figures or the score down by, each on its own.")
     name: Text = Field("", description="The name in results. Absent: the file's.")
     link: Text | None = Field(None, description="Where the public can find the data. Absent: the URL.")
     gated: bool = Field(False, description="It may not be passed on, so the bundle names it by digest alone.")
@@ -273,6 +274,14 @@ class Dataset(Block):
             raise ValueError(f"Token ids are sent as they are. Remove {further[0]}.")
         if self.template and not placeholders.text_names(self.template) and not self.images:
             raise ValueError("The template names no column, so all prompts would be alike. Use {column} in it.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_groups(self) -> Self:
+        if self.group_by and (self.predefined or self.synthetic or self.is_agentic or self.is_trace):
+            raise ValueError("Only a dataset with a prompt in each row can be grouped. Remove `group_by`.")
+        if len(set(self.group_by)) < len(self.group_by):
+            raise ValueError("`group_by` names a column twice. Name each once.")
         return self
 
     @model_validator(mode="after")

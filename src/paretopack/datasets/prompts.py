@@ -14,6 +14,7 @@ from paretopack.config.datasets import Dataset
 from paretopack.datasets.conversations import read_conversations
 from paretopack.datasets.facts import DatasetFacts, Selection
 from paretopack.datasets.images import Images
+from paretopack.datasets.labels import Labels
 from paretopack.datasets.selection import Sample, Selected
 from paretopack.datasets.trace.playback import Playback
 from paretopack.loadgen.requests import read_prompts
@@ -25,6 +26,7 @@ SCRIPT_FILE = "conversations"
 TRACE_FILE = "trace.jsonl"
 _FACTS_FILE = "facts.json"
 _ANSWERS_FILE = "answers.json"
+_LABELS_FILE = "labels.json"
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Samples:
     selection: Selection | None = None
     rows: list[int] = field(default_factory=list)  # each sample's number among the file's rows, from 1
     playback: Playback | None = None  # of a trace, whose `prompts` are the steady points' sample of it
+    labels: list[Labels] = field(default_factory=list)
 
     def facts(self, sha256: str) -> DatasetFacts:
         sent = self.script.content() if self.script else encode_prompts(self.prompts)
@@ -56,6 +59,7 @@ class Samples:
         files.write_json(folder / _FACTS_FILE, facts.model_dump())
         files.write_bytes(folder / PROMPTS_FILE, encode_prompts(self.prompts))
         files.write_json(folder / _ANSWERS_FILE, self.answers)
+        files.write_json(folder / _LABELS_FILE, self.labels)
         if self.script:
             files.write_bytes(folder / SCRIPT_FILE, self.script.content())
         if self.playback:
@@ -68,7 +72,12 @@ def encode_prompts(prompts: list[Prompt]) -> bytes:
 
 
 def saved_samples(folder: Path) -> Samples:
-    return Samples(read_prompts(folder / PROMPTS_FILE), json.loads((folder / _ANSWERS_FILE).read_bytes()))
+    answers = json.loads((folder / _ANSWERS_FILE).read_bytes())
+    return Samples(read_prompts(folder / PROMPTS_FILE), answers, labels=saved_labels(folder))
+
+
+def saved_labels(folder: Path) -> list[Labels]:
+    return msgspec.json.decode((folder / _LABELS_FILE).read_bytes(), type=list[Labels])
 
 
 def saved_trace(folder: Path) -> Iterator[bytes]:
@@ -104,6 +113,7 @@ def read_samples(dataset: Dataset, path: Path, folder: Path | None = None) -> Sa
             images.files,
             selection=selected.selection,
             rows=[sample.number for sample in kept],
+            labels=[sample.labels for sample in kept],
         )
     _check_count(dataset, len(samples.prompts), samples.selection)
     return samples

@@ -3,6 +3,7 @@
 import heapq
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ from paretopack.config.datasets import Dataset, Format
 from paretopack.datasets.bad_rows import BadRows
 from paretopack.datasets.facts import DatasetFacts, Selection
 from paretopack.datasets.images import Images
+from paretopack.datasets.labels import LabelReader, Labels
 from paretopack.datasets.readers.rows import BadRow, Row, Wanted
 from paretopack.datasets.readers.streams import MAX_DATASET_BYTES
 from paretopack.datasets.readers.tables import read_rows
@@ -30,6 +32,7 @@ class Sample(NamedTuple):
     where: str
     prompt: Prompt
     answers: list[str]
+    labels: Labels
 
 
 class Sifted(Generic[_Read]):
@@ -86,7 +89,9 @@ class Selected(Sifted[Sample]):
 
     def __init__(self, dataset: Dataset, path: Path, images: Images) -> None:
         self._turns, self._size = SingleTurns(dataset, path, images), 0
-        super().__init__(dataset, path, dataset.file_format, self._turns.wanted)
+        self._labels = LabelReader(dataset)
+        wanted = replace(self._turns.wanted, also=tuple(self._labels.columns))
+        super().__init__(dataset, path, dataset.file_format, wanted)
 
     def __iter__(self) -> Iterator[Sample]:
         if not (subsample := self._dataset.subsample):
@@ -97,12 +102,16 @@ class Selected(Sifted[Sample]):
             raise InputError(f"{self._dataset.file_name} holds only {count(len(drawn), 'sample')}. Lower `subsample`.")
         return iter(sorted(drawn, key=lambda sample: sample.number))
 
+    def _usable(self) -> Iterator[Sample]:
+        yield from super()._usable()
+        self._labels.finish()
+
     def _read(self, row: Row, number: int) -> Sample:
         prompt, answers = self._turns.read(row, is_first=number == 1)
         self._size += len(prompt.text) + len(prompt.system or "")
         if self._size > MAX_DATASET_BYTES:
             raise InputError(f"{row.where}: the prompts so far are over {MAX_DATASET_BYTES >> 30} GiB. Use fewer.")
-        return Sample(number, row.where, prompt, answers)
+        return Sample(number, row.where, prompt, answers, self._labels.read(row))
 
 
 def disclosures(dataset: Dataset, facts: DatasetFacts) -> Iterator[str]:

@@ -121,6 +121,8 @@ def _wanted(dataset: Dataset, columns: list[str]) -> Wanted:
 
 def _answer_column(dataset: AccuracyDataset, path: Path, columns: list[str]) -> list[str]:
     """A grader of the user's own may need no right answer, so the usual column may then be absent."""
+    if dataset.judge and not dataset.answer:
+        return []
     if dataset.command and not dataset.answer:
         rows = read_rows(path, dataset.file_name, dataset.file_format, _wanted(dataset, columns))
         first = next((row for row in rows if isinstance(row, Row)), None)

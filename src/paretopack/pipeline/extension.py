@@ -24,6 +24,7 @@ from paretopack.plan import keys
 from paretopack.plan.model import Ancestor, Inherited, Plan
 from paretopack.plan.regions import choose_levels
 from paretopack.runs.store import Store
+from paretopack.runs.verdicts import bring_in_sheets
 from paretopack.submission.summary import read_summary
 from paretopack.submission.tree.system_desc import software_of
 
@@ -75,6 +76,7 @@ def bring_in(loaded: Loaded) -> Earlier | None:
             _refuse(loaded, f"The bundle leaves its responses out. Copy the `runs` that made it to {store.folder}.")
         for stored in opened.runs:
             store.bring_in(stored)
+        bring_in_sheets(opened.folder, store.folder)
         earlier = _remember(opened, verdict)
     files.write_bytes(memo, earlier.model_dump_json().encode())
     seals.add(memo)

@@ -18,7 +18,7 @@ IMAGES_FOLDER = "images"  # and the files that it names
 LAST_GOOD = "last-good"  # what `latest` was, until there is a new one
 PARTIAL = "partial"
 FROZEN_PLAN = "plan.pickle"
-_JUDGING = {"name", "target", "sampling", "extractor", "repeats", "options"}
+_JUDGING = {"name", "target", "sampling", "extractor", "repeats", "options", "judge", "twin_of"}
 
 
 def _short(*inputs: object) -> str:
@@ -55,7 +55,7 @@ class Paths:
         self.search = self.invocation / "search.pickle"
         self.not_graded = not_graded_folder(plan.config.output)
 
-        reading = READING | {"samples", "answer", "scorer", "format", "reader"}
+        reading = READING | {"samples", "answer", "scorer", "format", "reader", "group_by", "id"}
         self.dataset_ids = [
             _short(code, plan.config.engine, facts.sha256, facts.images_sha256, dataset.model_dump(include=reading))
             for dataset, facts in plan.datasets
@@ -63,7 +63,8 @@ class Paths:
         self.datasets = [self.dataset(identity) for identity in self.dataset_ids]
         self.tokenizer = work / "tokenizers" / plan.inputs["tokenizer"][:16]
         slo = plan.config.model_dump(include={"slo": True, "client": {"max_error_rate"}})
-        self._analysis = work / "analysis" / _short(code, plan.inputs["tokenizer"], plan.config.slo and slo)
+        groups_of = self.dataset_ids[:1] if plan.config.benchmark.performance.group_by else []
+        self._analysis = work / "analysis" / _short(code, plan.inputs["tokenizer"], plan.config.slo and slo, *groups_of)
         gates = plan.config.benchmark.model_dump(include={"targets": True, "accuracy": {"__all__": _JUDGING}})
         # An agentic point has its inline score whether or not it carries accuracy, which may change with the plan.
         carriers = [point.spec.id for point in plan.points if point.accuracy and point.spec.is_agentic]

@@ -13,7 +13,7 @@ import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from paretopack.analysis.tries import worth_showing
-from paretopack.report import overview, promise, reproduction
+from paretopack.report import groups, overview, promise, reproduction
 from paretopack.report.interactivity import curve_table
 from paretopack.report.model import Result
 from paretopack.report.page_data import page_data
@@ -46,6 +46,8 @@ def render_results(results: list[Result]) -> bytes:
         tables=[curve_table(result.summary.points, result.summary.agentic) for result in results],
         tunings=[result.summary.tuning for result in results],
         promise=promise,
+        breakdowns=[groups.breakdowns(result.summary) for result in results],
+        left=groups.LEFT,
         tries=[worth_showing(result.details.tries) for result in results],
         data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
         script=script,

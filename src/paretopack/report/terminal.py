@@ -14,7 +14,7 @@ from rich.text import Text
 
 from paretopack.analysis.curve import SIMULATED
 from paretopack.base.console import printable
-from paretopack.report import energy, promise, repeats, spend, table, traffic
+from paretopack.report import energy, groups, promise, repeats, spend, table, traffic
 from paretopack.report.interactivity import curve_table
 from paretopack.submission.findings import Finding
 from paretopack.submission.summary import PointSummary, Summary
@@ -147,10 +147,19 @@ def print_figures(summary: Summary) -> None:
     if varying := repeats.rows(summary):
         print_item(repeats.HEADING, "")
         print_table(repeats.COLUMNS, varying, left=[])
+    print_groups(summary)
     print_latencies(summary)
     print_traffic(summary)
     if summary.points:
         print_curve(summary.points, summary.agentic)
+
+
+def print_groups(summary: Summary) -> None:
+    """Each at the first point that has it."""
+    for first, *others in groups.breakdowns(summary):
+        more = "The report has the other points." if others else ""
+        print_item(" ".join(filter(None, [f"{first.subject} at {first.point}.", first.note, more])), "")
+        print_table(first.columns, first.rows, left=groups.LEFT)
 
 
 def print_latencies(summary: Summary) -> None:

@@ -21,6 +21,10 @@ def _servers(config: Sut) -> list[Server]:
     return list(filter(None, [config.server, *config.sweep.servers.values()]))
 
 
+def _endpoints(config: Sut) -> list[Endpoint]:
+    return [config.endpoint, *(dataset.judge for dataset in config.benchmark.accuracy if dataset.judge)]
+
+
 def _with_logins(endpoint: Endpoint) -> list[str]:
     """The URLs that may hold a secret."""
     return [*endpoint.url, *filter(None, [endpoint.proxy])]
@@ -28,12 +32,13 @@ def _with_logins(endpoint: Endpoint) -> list[str]:
 
 def secret_variables(config: Sut) -> list[str]:
     """The variables that a measurement needs."""
-    texts = [*_with_logins(config.endpoint), *config.endpoint.headers.values(), *config.monitor.metrics]
+    texts = [text for one in _endpoints(config) for text in (*_with_logins(one), *one.headers.values())]
+    texts += config.monitor.metrics
     texts += [value for server in _servers(config) for value in server.env.values()]
     if config.engine == "reference":
         texts += map(json.dumps, [config.client.overrides, *(d.options for d in config.benchmark.accuracy)])
     named = [name for text in texts for name in secrets.REFERENCE.findall(text)]
-    return list(dict.fromkeys(filter(None, [config.endpoint.api_key_env, *named])))
+    return list(dict.fromkeys(filter(None, [*(one.api_key_env for one in _endpoints(config)), *named])))
 
 
 def known_secrets(config: Sut) -> list[str]:
@@ -43,10 +48,12 @@ def known_secrets(config: Sut) -> list[str]:
     commands = [config.client.command, *config.system.capture_via]
     commands += [command for server in _servers(config) for command in (server.start, server.ready, server.stop)]
     commands += [config.monitor.power, config.monitor.before, config.monitor.after]
+    commands += [one.judge.start.run for one in config.benchmark.accuracy if one.judge and one.judge.start]
     uses = re.findall(r"""([\w-]*)[=\s]*["']?\$\{?(\w+)""", "\n".join(filter(None, commands)))
     names += [name for flag, name in uses if secrets.looks_secret(flag) or secrets.looks_secret(name)]
     values = [os.environ.get(name, "").strip() for name in names]
-    return secrets.spellings(values + _login_secrets(config.endpoint) + secrets.in_environment())
+    values += [secret for one in _endpoints(config) for secret in _login_secrets(one)]
+    return secrets.spellings(values + secrets.in_environment())
 
 
 def _login_secrets(endpoint: Endpoint) -> list[str]:

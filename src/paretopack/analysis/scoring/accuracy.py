@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from paretopack.analysis.figures import Score
+from paretopack.analysis.groups.marked import Marked
 from paretopack.analysis.scoring.cut_off import count_cut_off
 from paretopack.analysis.scoring.reasoning import outputs_of
 from paretopack.base.errors import ParetopackError
@@ -25,6 +26,7 @@ def score_answers(
     *,
     templated: Callable[[str], str] = str,
     version: int | None = VERSION,
+    on_graded: Callable[[Marked], None] = lambda marked: None,
     **helpers: object,
 ) -> tuple[Score, list[str]]:
     """The score, and a few of the worst answers in words. `helpers` reach the scorer among its options.
@@ -45,11 +47,13 @@ def score_answers(
         target=dataset.target,
         duration_s=duration_s,
     )
+    options = {**scorer.options, **dataset.options, **helpers}
     try:
-        grades = scorer.grade(cases, {**scorer.options, **dataset.options, **helpers})
+        grades = scorer.grade(cases, options)
     except NotGraded as error:
         score.not_graded = str(error)
         return score, []
+    on_graded(Marked(dataset, samples.labels, cases, grades, lambda some: scorer.grade(some, options)))
     score.score, score.metrics = grades.score, grades.metrics
     if version:
         empty = count_without(cases, (case.output and case.output.strip() for case in cases))

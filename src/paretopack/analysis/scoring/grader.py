@@ -11,6 +11,7 @@ from paretopack.base import files, text
 from paretopack.base.errors import InputError
 from paretopack.base.watched import log_tail, run_command
 from paretopack.config.accuracy import Grader
+from paretopack.config.judge import JudgeServer
 from paretopack.config.sut import Sut
 from paretopack.scorers import NotGraded
 from paretopack.system.target import known_secrets
@@ -18,7 +19,7 @@ from paretopack.system.target import known_secrets
 _LARGEST_NAMED_BYTES = 1 << 20  # a larger file that the command names is a program or a model
 
 
-def grader_files(grader: Grader) -> dict[str, Path]:
+def grader_files(grader: Grader | JudgeServer) -> dict[str, Path]:
     """Those that the config lists and those that the command names, by their names in its folder."""
     folder, found = Path(grader.workdir), {}
     with contextlib.suppress(ValueError):
@@ -34,7 +35,7 @@ def grader_files(grader: Grader) -> dict[str, Path]:
 
 
 def graders_identity(config: Sut) -> str:
-    graders = [dataset.command for dataset in config.benchmark.accuracy if dataset.command]
+    graders = [dataset.program for dataset in config.benchmark.accuracy if dataset.program]
     return files.sha256_json([[grader.run, files.digests(grader_files(grader))] for grader in graders])
 
 

@@ -14,7 +14,7 @@ _ROUNDING = 1e-12
 
 def is_followed(dataset: AccuracyDataset) -> bool:
     """Whether its score is the share of right answers, by a rule of paretopack's own."""
-    return dataset.metrics == ("score",) and not dataset.command
+    return dataset.metrics == ("score",) and not (dataset.command or dataset.judge)
 
 
 def count_wrong(dataset: AccuracyDataset, samples: Samples, records: Sequence[Record], *, surely: bool) -> int:

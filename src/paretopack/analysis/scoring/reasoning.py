@@ -47,6 +47,10 @@ def without_reasoning(text: str) -> str:
     return answer
 
 
+def count_closing_marks(text: str) -> int:
+    return len(_CLOSES.findall(text))
+
+
 def outputs_of(records: list[Record], prompt_of: Callable[[Record], str]) -> list[str | None]:
     """Each record's answer. None where the request failed. `prompt_of` gives the text that the model went on from.
 

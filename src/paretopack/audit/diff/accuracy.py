@@ -42,6 +42,12 @@ def _row(a: Measured, b: Measured, ours: Scored, theirs: Scored) -> Pending:
     if score.scorer and its_score.scorer and score.scorer != its_score.scorer:
         row.note = "the scorers differ"
         return Pending(row)
+    if score.judge and its_score.judge and score.judge.rules_sha256 != its_score.judge.rules_sha256:
+        row.note = "the judges differ"
+        return Pending(row)
+    if score.not_graded or its_score.not_graded:
+        row.note = "it was not graded"
+        return Pending(row)
     if are_same_runs([point], [other]) and (score.score, score.metrics) == (its_score.score, its_score.metrics):
         row.note = "the same runs"
         return Pending(row, True, Change(0.0, Noise(0.0)))

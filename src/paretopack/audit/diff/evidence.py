@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from paretopack.analysis.distribution import Values
 from paretopack.analysis.point import marks_of, measured_records
+from paretopack.analysis.scoring.judging import from_a_bundle, sheets_of
 from paretopack.analysis.table import write_table
 from paretopack.analysis.tokens import counter_in
 from paretopack.audit.diff import batches
@@ -26,6 +27,7 @@ from paretopack.bundle.seal import check_seal
 from paretopack.loadgen.apis import api_named
 from paretopack.plan.spec import Role
 from paretopack.report.model import Result
+from paretopack.runs.verdicts import sheet_path
 from paretopack.submission.summary import PointSummary
 
 
@@ -62,7 +64,10 @@ class Evidence:
             if (opened := self._opened) and (place := self._place(point)) is not None:
                 index = [one.name for one in opened.plan.config.benchmark.accuracy].index(dataset)
                 samples, tokenizer = opened.samples[index + 1], opened.folder / TOKENIZER_FOLDER
-                if samples and (values := marks_of(opened.plan, index, opened.runs[place], samples, tokenizer)):
+                for sha256 in sheets_of(point.accuracy).values():
+                    self._supplied.fill(sheet_path(opened.folder, sha256), sha256, None)
+                stored, verdicts = opened.runs[place], from_a_bundle(opened.folder, point.accuracy)
+                if samples and (values := marks_of(opened.plan, index, stored, samples, tokenizer, verdicts)):
                     asked = [prompt.text for prompt in samples.prompts]
                     return Marks(sha256_json([asked, samples.answers]), values)
         return None

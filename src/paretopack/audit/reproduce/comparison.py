@@ -114,6 +114,7 @@ def traits(plan: Plan, measured: MeasuredPoint) -> dict[str, str]:
     known = {
         "simulated": "yes" if facts.simulated or plan.config.system.simulated else "no",
         "served model": measured.model,
+        "judge": ", ".join(sorted({one.judge.model for one in plan.config.benchmark.accuracy if one.judge})),
         "weights": facts.endpoints[0].model_facts,
         "hardware": system_desc.system_size(plan.config.system, nodes),
         "memory": nodes[0]["host_memory_capacity"],

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from paretopack.analysis.scoring.grader import grader_files
+from paretopack.audit.reproduce import judges
 from paretopack.audit.verify.opened import TOKENIZER_FOLDER, Opened
 from paretopack.base import placeholders
 from paretopack.base.errors import InputError
@@ -27,6 +28,7 @@ _AUDITORS_BLOCKS = (
     "submission",
     "audit",
     "scorer_options",
+    "judge",
     "budget",
     "rate_limit",
     "cost",
@@ -60,7 +62,9 @@ def bundled_commands(opened: Opened) -> list[tuple[str, str]]:
     for dataset in config.benchmark.accuracy:
         if dataset.command:
             found.append((f"the grader of {dataset.name}", dataset.command.run))
-            needed = grader_files(dataset.command).values()
+        found += judges.trusted_parts(dataset)
+        if dataset.program:
+            needed = grader_files(dataset.program).values()
             found += [("a grader's file", str(path.relative_to(opened.folder))) for path in needed]
     if config.engine == "reference":
         found += [("the reference client loads the tokenizer's code", name) for name in _tokenizer_code(opened)]
@@ -134,6 +138,14 @@ def auditors_config(opened: Opened, wishes: Wishes, output: Path) -> dict[str, A
         raise InputError(
             f"A command grades {ungraded[0]}. Read it with --list-commands, and add --trust-bundle.{alone}"
         )
+    own_judge = additions.pop("judge", {})
+    unjudged = [d.name for d in config.benchmark.accuracy if judges.needs_trust(d, own_judge) and not wishes.trust]
+    if unjudged and not wishes.points:
+        raise InputError(
+            f"A judge grades {unjudged[0]}. Name your own in a file for --with, as `judge: {{url: URL}}`. To ask the "
+            "bundle's, read --list-commands and add --trust-bundle. With --points, that dataset is left out."
+        )
+    ungraded += unjudged
     needed = [config.benchmark.performance, *(one for one in config.benchmark.accuracy if one.name not in ungraded)]
     if lacking := [dataset for dataset in needed if dataset.is_missing]:
         raise InputError(f"The bundle leaves the dataset {lacking[0].name} out. {lacking[0].obtain}")
@@ -148,6 +160,8 @@ def auditors_config(opened: Opened, wishes: Wishes, output: Path) -> dict[str, A
     options = additions.pop("scorer_options", {})
     for block in data["benchmark"]["accuracy"]:
         block["options"] |= options.get(block["name"], {})
+        if judge := next(one.judge for one in config.benchmark.accuracy if one.name == block["name"]):
+            block["judge"] = judges.for_auditor(judge.model_dump(mode="json"), own_judge)
     if "start" in additions.get("server", {}):  # the auditor's own command starts every point
         for run in [*runs_in(data), *(data["sweep"]["search"] or {}).get("replay", [])]:
             run["server"] = None
@@ -182,4 +196,7 @@ def _additions(path: Path | None) -> dict[str, Any]:
         raise InputError(f"{path} may hold only these blocks: {', '.join(_AUDITORS_BLOCKS)}.")
     if "start" in data.get("server", {}):
         data["server"].setdefault("workdir", str(path.absolute().parent))
+    if start := data.get("judge", {}).get("start"):
+        block = start if isinstance(start, dict) else {"run": start}
+        data["judge"]["start"] = {"workdir": str(path.absolute().parent)} | block
     return data

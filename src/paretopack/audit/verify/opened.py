@@ -61,6 +61,7 @@ class Opened:
     runs: list[StoredRun]  # one for each of the plan's results
     asides: dict[Role, StoredRun]
     samples: list[Samples | None]  # of each dataset; None where it is not at hand
+    supplied: Supplied
 
 
 def open_bundle(folder: Path, supplied: Supplied) -> Opened:
@@ -93,7 +94,8 @@ def open_bundle(folder: Path, supplied: Supplied) -> Opened:
     inherited = {entry.sha256: entry.inherited for entry in manifest.results if entry.inherited}
     plan = replace(plan, decisions=decisions + plan.asides, lineage=manifest.lineage, inherited=inherited)
     plan = replace(plan, tree_format=manifest.tree_format)
-    return Opened(folder, manifest, replace(plan, performance=performance, accuracy=accuracy), runs, asides, samples)
+    plan = replace(plan, performance=performance, accuracy=accuracy)
+    return Opened(folder, manifest, plan, runs, asides, samples, supplied)
 
 
 def _confine(config: Any, manifest: Manifest, supplied: Supplied) -> list[Path]:

@@ -15,12 +15,11 @@ from paretopack.analysis.asked import asked_of
 from paretopack.analysis.billing import billing_of
 from paretopack.analysis.consistency.examine import examine
 from paretopack.analysis.curve import IMPLEMENTATION, SIMULATED, Curve, MeasuredPoint
-from paretopack.analysis.figures import Score
 from paretopack.analysis.point import figures_of, scores_of
 from paretopack.analysis.prompt_tokens import read_dataset
 from paretopack.analysis.scoring import targets
 from paretopack.analysis.tries import tries_of
-from paretopack.audit.verify import rescoring
+from paretopack.audit.verify import breakdowns, rescoring
 from paretopack.audit.verify.claims import Known
 from paretopack.audit.verify.differences import ABSENT, differences, is_essential, shown
 from paretopack.audit.verify.findings import check_findings
@@ -52,7 +51,7 @@ from paretopack.runs.stored import StoredRun
 from paretopack.scorers import VERSION
 from paretopack.submission.details import details_bytes
 from paretopack.submission.judgement import judge
-from paretopack.submission.summary import Summary, read_summary
+from paretopack.submission.summary import PointSummary, Summary, read_summary
 from paretopack.submission.tree import write
 
 # The bundle's config leaves out the submitter's addresses and large files, and adds the replay.
@@ -67,17 +66,17 @@ def recompute(opened: Opened, maker: Maker, verdict: Verdict) -> None:
     said = read_summary((opened.folder / SUMMARY_FILE).read_bytes(), SUMMARY_FILE)
     if len(claims := said.every_run) != len(plan.results):
         verdict.failed.append(f"{SUMMARY_FILE}: it has {len(claims)} points, and the evidence {len(plan.results)}")
-    claimed_scores = [claim.accuracy for claim in claims] + [[]] * len(plan.results)
+    padded = [*claims, *[None] * len(plan.results)]
     with tempfile.TemporaryDirectory() as scratch:
         points = []
-        for point, stored, entry, scores in zip(
-            plan.results, opened.runs, opened.manifest.results, claimed_scores, strict=False
+        for point, stored, entry, claim in zip(
+            plan.results, opened.runs, opened.manifest.results, padded, strict=False
         ):
             verdict.failed += [
                 f"{point.spec.label}: {problem}" for problem in _run_problems(opened, point.spec, stored)
             ]
             try:
-                points.append(_measured(opened, maker, point, stored, entry, scores, Path(scratch), verdict))
+                points.append(_measured(opened, maker, point, stored, entry, claim, Path(scratch), verdict))
             except ParetopackError as error:
                 verdict.failed.append(f"{point.spec.label}: {_cause(error, opened)}")
         if len(points) < len(plan.results):
@@ -177,11 +176,11 @@ def _measured(
     point: Decision,
     stored: StoredRun,
     entry: RunEntry,
-    claimed_scores: list[Score],
+    claim: PointSummary | None,
     scratch: Path,
     verdict: Verdict,
 ) -> MeasuredPoint:
-    plan = opened.plan
+    plan, claimed_scores = opened.plan, claim.accuracy if claim else []
     table = scratch / "requests.parquet" if stored.has_texts else opened.folder / entry.table
     if not stored.has_texts and not table.is_file():
         raise ParetopackError("its records are missing")
@@ -195,7 +194,8 @@ def _measured(
     )
     if point.accuracy and (problem := serving.why_no_answers(stored.run, plan)):
         raise ParetopackError(problem)
-    score = partial(scores_of, plan, point, stored, opened.samples, tokenizer, graders=False)
+    verdicts = breakdowns.verdicts_in(opened, point, claimed_scores)
+    score = partial(scores_of, plan, point, stored, opened.samples, tokenizer, graders=False, verdicts=verdicts)
     scores = todays = score()[0]
     is_ours = any(one.scorer_version for one in todays)
     if is_ours and rescoring.version_of(claimed_scores) != VERSION and not maker.is_installed:
@@ -211,6 +211,8 @@ def _measured(
     elif not stored.has_texts:
         not_checked("Token counts: the responses were left out. The figures follow from the listed counts and times.")
     recomputed = {score.dataset: score for score in scores}
+    for unchecked in breakdowns.complete(opened, point, figures, table, recomputed, claim) if claim else ():
+        not_checked(unchecked)
     asked = {dataset.name: dataset for dataset in plan.config.benchmark.accuracy if point.accuracy}
     scores = []
     for name in (*asked, *[INLINE] * point.spec.is_agentic):
@@ -222,6 +224,8 @@ def _measured(
             scores[-1].cut_off = said[0].cut_off
         if dataset and dataset.command:
             not_checked(f"The score on {name}: the submitter's own command gave it, and verify runs none.")
+        elif dataset and dataset.judge and name not in verdicts:
+            not_checked(f"The score on {name}: give the responses and the judge's verdicts with --data.")
         elif name not in recomputed:
             not_checked(f"The score on {name}: give {'its data' if stored.has_texts else 'the responses'} with --data.")
         elif dataset.client_scores if dataset else stored.own_account:

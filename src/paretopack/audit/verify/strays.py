@@ -6,6 +6,7 @@ from typing import Any
 
 from paretopack.analysis.curve import IMPLEMENTATION, Curve
 from paretopack.analysis.scoring.grader import grader_files
+from paretopack.analysis.scoring.judging import sheets_of
 from paretopack.audit.verify.claims import leaves
 from paretopack.audit.verify.maker import listed
 from paretopack.audit.verify.opened import TOKENIZER_FOLDER, Opened
@@ -17,6 +18,7 @@ from paretopack.datasets.tokenizer import tokenizer_files
 from paretopack.plan.config_secrets import only_secrets_moved
 from paretopack.runs.masked import masking_note
 from paretopack.runs.run import RUN_FILE, SERVER_FILES
+from paretopack.runs.verdicts import sheet_path
 
 _INPUTS = "workflow/inputs/"
 _SERVER = f"{_INPUTS}server/"
@@ -25,6 +27,9 @@ _SERVER = f"{_INPUTS}server/"
 def check_files(opened: Opened, curve: Curve, verdict: Verdict) -> None:
     """The tree, and the workflow's source, are compared elsewhere."""
     found, expected = files.files_under(opened.folder), set(_expected(opened))
+    expected |= {
+        sheet_path(opened.folder, s).resolve() for one in curve.results for s in sheets_of(one.scores).values()
+    }
     strays = [
         name
         for name, path in found.items()
@@ -85,14 +90,14 @@ def _expected(opened: Opened) -> Iterator[Path]:
     for (dataset, _), samples in zip(plan.datasets, opened.samples, strict=True):
         paths += [Path(dataset.source or "").parent / image for image in (samples.images if samples else ())]
     for dataset in plan.config.benchmark.accuracy:
-        paths += grader_files(dataset.command).values() if dataset.command else []
+        paths += grader_files(dataset.program).values() if dataset.program else []
     return (path.resolve() for path in (*paths, *_notices(opened)))
 
 
 def _notices(opened: Opened) -> list[Path]:
     """The READMEs that keep a command's folder from being empty, unless the submitter's own file has that name."""
     config = opened.plan.config
-    graders = [dataset.command for dataset in config.benchmark.accuracy if dataset.command]
+    graders = [dataset.program for dataset in config.benchmark.accuracy if dataset.program]
     folders = [grader.workdir for grader in graders if "README.md" not in grader_files(grader)]
     if config.server and f"{_SERVER}README.md" not in _server_files(opened):
         folders.append(config.server.workdir)

@@ -34,7 +34,7 @@ def csv_rows(file: TextFile, wanted: Wanted) -> Iterator[Row | BadRow]:
     csv.field_size_limit(LONGEST_ROW)
     top = _find_header(file, wanted)
     header, names = top.cells, [same_column(cell) for cell in top.cells]
-    if twice := [column for column in wanted.columns if names.count(same_column(column)) > 1]:
+    if twice := [column for column in (*wanted.columns, *wanted.also) if names.count(same_column(column)) > 1]:
         raise InputError(f"{file.name}:{top.number}: two columns are called '{twice[0]}'. Rename one.")
     plain = top.delimiter == "\t" and _quotes_are_text(file, top)
     reader = csv.reader(

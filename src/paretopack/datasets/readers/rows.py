@@ -55,6 +55,7 @@ class Wanted:
     columns: list[str]  # they tell a header from a title above it, and records from what wraps them
     records: str | None = None  # the JSON key that holds those
     guesses: bool = False  # where the file is ambiguous, as the first release did
+    also: tuple[str, ...] = ()  # columns that are read too, but tell nothing of the file's shape
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def _rows(packed: IO[bytes], name: str, file_format: Format | None, wanted: Want
     if head.startswith(b"version https://git-lfs"):
         raise InputError(f"{name} is a Git LFS pointer, not the data. Run `git lfs pull`.")
     if file_format == "parquet" or (head.startswith(b"PAR1") and _last_bytes(file, 4) == b"PAR1"):
-        return parquet_rows(file, name, packed_bytes, wanted.columns)
+        return parquet_rows(file, name, packed_bytes, [*wanted.columns, *wanted.also])
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or head[257:] in (b"ustar\0", b"ustar "):
         raise InputError(f"{name} is a spreadsheet or an archive, not {file_format}. Save it as that.")
     text = TextFile(file, name)

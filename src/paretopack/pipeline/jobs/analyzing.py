@@ -6,10 +6,11 @@ from paretopack.analysis.asked import asked_of
 from paretopack.analysis.billing import billing_of
 from paretopack.analysis.consistency.examine import examine
 from paretopack.analysis.curve import MeasuredPoint
+from paretopack.analysis.groups.tasks import has_tasks, tasks_of
 from paretopack.analysis.point import figures_of
 from paretopack.analysis.prompt_tokens import saved_dataset
 from paretopack.base import console, files, text
-from paretopack.datasets.prompts import SCRIPT_FILE, saved_trace
+from paretopack.datasets.prompts import SCRIPT_FILE, saved_labels, saved_trace
 from paretopack.loadgen.script import read_index
 from paretopack.pipeline.job import Job
 from paretopack.pipeline.jobs.partial import after_point
@@ -34,6 +35,8 @@ def analyze_point(job: Job, point: Decision | None = None) -> None:
         script = read_index(dataset / SCRIPT_FILE) if point.spec.is_agentic else []
         figures.consistency = examine(job.plan, point.spec, stored, figures, table, script, asked)
         figures.billing = billing_of(job.plan, stored, table, paths.tokenizer, lambda: saved_dataset(dataset, load))
+        if has_tasks(job.plan, point.spec):
+            figures.groups = tasks_of(job.plan.config.benchmark.performance.group_by, saved_labels(dataset), table)
     files.write_bytes(paths.figures(point.receipt), msgspec.json.encode(figures))
     for finding in OF_RECORDS.run(None, figures.consistency):
         console.say(f"{label}: {finding.severity}: {finding.message} {finding.remedy}")

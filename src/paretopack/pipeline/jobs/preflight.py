@@ -10,12 +10,14 @@ from paretopack.base import console, files
 from paretopack.base.errors import Interrupted, ParetopackError
 from paretopack.bundle.signing import keys
 from paretopack.config.benchmark import Counting
-from paretopack.datasets.prompts import PROMPTS_FILE
+from paretopack.datasets.labels import twins_without_pairs
+from paretopack.datasets.prompts import PROMPTS_FILE, saved_labels
 from paretopack.loadgen.requests import read_prompts
 from paretopack.measure import locks, machine, probe_requests
 from paretopack.measure.point import engine_of
 from paretopack.measure.probe_requests import Probed
 from paretopack.pipeline.job import Job
+from paretopack.pipeline.jobs.judges import judge_problems
 from paretopack.pipeline.jobs.measuring import supplies_for
 from paretopack.pipeline.jobs.screening import refuse_secrets_in_server_files
 from paretopack.plan.model import Plan
@@ -49,6 +51,7 @@ def preflight(job: Job) -> None:
             problems.append(str(error))
 
     problems += [missing_data(dataset) for dataset, _ in plan.datasets if dataset.is_missing]
+    problems += twins_without_pairs(plan.config.benchmark.accuracy, lambda n: saved_labels(job.paths.datasets[n + 1]))
     counter, probed = None, Probed()
     with noted():
         counter = _tried_tokenizer(job)
@@ -68,6 +71,7 @@ def preflight(job: Job) -> None:
     if can_call:
         with noted(), job.orderly() as should_stop:
             probed = _probe_endpoint(plan, should_stop)
+        problems += judge_problems(job)
     if plan.config.system.capture_via and not plan.config.server:
         with noted(), job.orderly() as should_stop:
             capture_nodes(plan.config, plan.commands_folder, None, should_stop)

@@ -10,6 +10,7 @@ from paretopack.base.errors import ParetopackError
 from paretopack.datasets.prompts import saved_samples
 from paretopack.pipeline.gates import REMEDY
 from paretopack.pipeline.job import Job
+from paretopack.pipeline.jobs.judges import asking_judges
 from paretopack.pipeline.jobs.partial import after_point
 from paretopack.pipeline.jobs.results import simulated_mark, stored_run
 from paretopack.plan.spec import Decision
@@ -20,11 +21,16 @@ def score_accuracy(job: Job, point: Decision | None = None) -> None:
     stored = stored_run(job, point)
     needed = [point.spec.is_agentic, *[point.accuracy] * len(plan.accuracy)]
     samples = [saved_samples(folder) if need else None for folder, need in zip(paths.datasets, needed, strict=True)]
-    scores, examples = scores_of(plan, point, stored, samples, paths.tokenizer, graders=True)
+    with asking_judges(job) as verdicts:
+        scores, examples = scores_of(plan, point, stored, samples, paths.tokenizer, graders=True, verdicts=verdicts)
+    if any(score.judge and score.judge.no_reply for score in scores):
+        files.write_bytes(paths.not_graded / plan.invocation, b"")
     mark, gated = simulated_mark(plan, stored), {n for t in plan.config.benchmark.all_targets for n in t.datasets}
-    for score in (score for score in scores if score.not_graded and score.scorer == "command"):
+    for score in (score for score in scores if score.not_graded and score.scorer in ("command", "judge")):
         said = f"{score.dataset} was not graded: {score.not_graded}."
         again = "The answers are kept, and the same command grades them again."
+        if score.judge:
+            again = "The answers and the judge's replies are kept. The same command asks only for those that it lacks."
         if score.dataset in gated:
             raise ParetopackError(f"{said}\n  {again}")
         files.write_bytes(paths.not_graded / plan.invocation, b"")

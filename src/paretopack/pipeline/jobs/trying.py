@@ -50,7 +50,7 @@ def _grade(plan: Plan, index: int, few: Samples, records: list[Record]) -> str:
     dataset, asked = plan.config.benchmark.accuracy[index], len(records)
     cut = sum(record.finish_reason == "length" for record in records)
     said = f"{sum(not record.failure for record in records)} of {asked} answered, not scored"
-    if not (dataset.client_scores or dataset.command):
+    if not (dataset.client_scores or dataset.command or dataset.judge):
         score, _ = score_answers(dataset.model_copy(update={"repeats": 1}), few, [records], 0.0)
         if score.correct is not None:
             said = f"{score.correct} of {asked} right"

@@ -42,6 +42,8 @@ def questions_of(plan: Plan, dataset: AccuracyDataset, folder: Path) -> Question
     if dataset.client_scores:
         scorer = _STAND_INS.get(dataset.extractor or "") or _STAND_INS.get(dataset.scorer)
         changes |= {"scorer": scorer if few.answers else None, "options": {}, "predefined": None, "extractor": None}
+    if dataset.judge:
+        changes |= {"scorer": None}
     slack = _SLACK.get(dataset.scorer, 1.0) if dataset.client_scores else 0.0
     scored_as = dataset.model_copy(update=changes)
     return Questions(numbers, few, len(every.prompts), scored_as if scored_as.scorer and numbers else None, slack)

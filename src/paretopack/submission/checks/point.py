@@ -45,6 +45,20 @@ def _not_graded(measured: MeasuredPoint) -> Iterator[str]:
     return (f"{score.dataset} was not graded: {score.not_graded}." for score in measured.scores if score.not_graded)
 
 
+@OF_FIGURES.add("warning", "ungraded-answers")
+def _ungraded(measured: MeasuredPoint) -> Iterator[str]:
+    for score in measured.scores:
+        if score.judge and score.judge.ungraded and not score.not_graded:
+            yield f"Answers to {score.dataset} with no verdict count as 0. There are {score.judge.ungraded:,}."
+
+
+@OF_FIGURES.add("warning", "simulated-judge")
+def _simulated_judge(measured: MeasuredPoint) -> Iterator[str]:
+    for score in measured.scores:
+        if score.judge and score.judge.simulated:
+            yield f"The judge of {score.dataset} is SIMULATED, so that score describes no real model."
+
+
 @OF_FIGURES.add("warning", "failed-accuracy-requests")
 def _failed_questions(measured: MeasuredPoint) -> Iterator[str]:
     for score in (score for score in measured.scores if score.unanswered):

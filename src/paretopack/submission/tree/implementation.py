@@ -48,7 +48,7 @@ def refuse_secrets(plan: Plan) -> None:
     _refuse_changes(plan)
     scanner, datasets = scanner_for(plan.config), [facts.sha256 for _, facts in plan.datasets]
     sought = [secret for secret in known_secrets(plan.config) if len(secret) >= _SHORTEST_SOUGHT]
-    graders = [path for d in plan.config.benchmark.accuracy if d.command for path in grader_files(d.command).values()]
+    graders = [path for d in plan.config.benchmark.accuracy if d.program for path in grader_files(d.program).values()]
     findings: list[tuple[str, Found]] = []
     first = None
     for path in (*submitted_files(plan).values(), *graders):

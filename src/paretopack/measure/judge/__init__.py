@@ -1,0 +1,1 @@
+"""Asking a judge about the answers of a run."""
