@@ -41,19 +41,19 @@ def of_difference(first: float, around_first: Interval, second: float, around_se
     return first - second - below, first - second + above
 
 
-def jackknife(value: float, without_each: Sequence[float], questions: int, bounds: Interval | None) -> Interval:
+def jackknife(value: float, without_each: Sequence[float], questions: int, bounds: Interval | None) -> Interval | None:
     """From the values that are found with each block of questions left out in turn.
 
     Blocks that all agree do not show that no question differs. So a value with `bounds` gets at least the room that
-    Wilson's interval gives to a result that is all right or all wrong.
+    Wilson's interval gives to a result that is all right or all wrong. Any other then gets no interval.
     """
     from scipy.special import stdtrit  # slow to import
 
     blocks, mean = len(without_each), fmean(without_each)
     error = math.sqrt((blocks - 1) / blocks * math.fsum((one - mean) ** 2 for one in without_each))
     half = float(stdtrit(blocks - 1, 0.975)) * error
-    if bounds is None:
-        return value - half, value + half
+    if bounds is None or not bounds[0] <= value <= bounds[1]:
+        return (value - half, value + half) if len(set(without_each)) > 1 else None
     (lowest, highest), unseen = bounds, _ADDED / (questions + _ADDED)
     low, high = value - max(half, unseen * (value - lowest)), value + max(half, unseen * (highest - value))
     return max(low, lowest), min(high, highest)

@@ -58,7 +58,7 @@ class Marked:
             return fmean(self.grades.marks[place] for place in places)
         try:
             grades = self.grade([self.cases[place] for place in sorted(places)])
-        except (NotGraded, ZeroDivisionError):  # such as an AUC of a group that has one class
+        except (NotGraded, ArithmeticError, ValueError):  # such as an AUC of a group that has one class
             return None
         value = grades.score if self.metric == "score" else grades.metrics.get(self.metric)
         return value if value is not None and math.isfinite(value) else None
