@@ -1,12 +1,14 @@
 """`group_by`, through the whole graph."""
 
 import json
+import sys
 
 import pyarrow.parquet as pq
 import pytest
 from scipy.stats import gmean
 from support.bundles import edit, forged, verdict, with_key
-from support.project import PERFORMANCE, in_process, write_jsonl
+from support.guard import Guard
+from support.project import PERFORMANCE, ROOT, in_process, write_jsonl
 
 
 @pytest.fixture
@@ -63,3 +65,28 @@ def test_groups_of_data_that_is_not_at_hand_are_not_checked(labelled):
     for data, is_unchecked in (([], True), ([project.folder / "prompts.jsonl"], False)):
         result = verdict(project.bundle, key, data)
         assert (result.failed, "The groups of prompts" in json.dumps(result.not_checked)) == ([], is_unchecked)
+
+
+@pytest.mark.heavy
+def test_a_recorded_run_of_the_reference_client_is_grouped_and_judged(project):
+    recorded = ROOT / "tests" / "reference-client"
+    for name in ("perf", "acc"):
+        rows = [json.loads(line) for line in (recorded / "data" / f"{name}.jsonl").read_text().splitlines()]
+        write_jsonl(project.folder / f"{name}.jsonl", [row | {"part": "ab"[n >= 8]} for n, row in enumerate(rows)])
+    script = {"samples": 32, "tpot_ms": 10, "recorded": str(recorded / "perf-accuracy-c4")}
+    (project.folder / "stand-in.json").write_text(json.dumps(script))
+    command = [sys.executable, str(ROOT / "tests" / "support" / "stand_in_client.py")]
+    project.config["client"] = {"engine": "reference", "command": command}
+    project.config["sweep"] |= {"points": [4], "min_passes": 2}
+    with Guard() as guard:
+        judged = {"scorer": "judge", "judge": {"url": guard.url, "model": "guard"}, "group_by": "part"}
+        project.config["benchmark"] |= {
+            "sampling": {"max_tokens": 64, "temperature": 0},
+            "performance": {"source": "perf.jsonl", "prompt": "text_input", "group_by": "part"},
+            "accuracy": [{"source": "acc.jsonl", "name": "arithmetic", "prompt": "question"} | judged],
+        }
+        project.run()
+    (point,) = project.summary()["points"]
+    assert [task["requests"] for task in point["groups"][0]["values"]] == [2 * 8, 2 * 24]
+    assert [group["score"] for group in point["accuracy"][0]["groups"]] == [0, 2 / 12]  # only 22 and 42 are even
+    assert verdict(project.bundle).failed == []
