@@ -137,6 +137,7 @@ class Dataset(Block):
     audio: Text | None = Field(None, description="In place of `prompt`: a column of recordings, as files or bytes.")
     inputs: dict[str, Input] = Field({}, description="In place of `prompt`: tensors, by the model's names for them.")
     outputs: Outputs = Field({}, description="The tensors to ask for: names, or a shape for each. Absent: all.")
+    group_by: Columns = Field([], description="Columns to break the figures or the score down by, each on its own.")
     name: Text = Field("", description="The name in results. Absent: the file's.")
     link: Text | None = Field(None, description="Where the public can find the data. Absent: the URL.")
     licence: Text | None = Field(None, description="The data's licence, to disclose. Absent: a Croissant file's.")
@@ -313,6 +314,16 @@ class Dataset(Block):
             raise ValueError(f"Token ids are sent as they are. Remove {further[0]}.")
         if self.template and not placeholders.text_names(self.template) and not self.images:
             raise ValueError("The template names no column, so all prompts would be alike. Use {column} in it.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_groups(self) -> Self:
+        if self.group_by and (self.predefined or self.synthetic or self.is_agentic or self.is_trace):
+            raise ValueError("Only a dataset with a prompt in each row can be grouped. Remove `group_by`.")
+        if self.group_by and self.batch_size not in (None, 1) and not self.documents:
+            raise ValueError("Rows of several groups would share a request. Remove `group_by` or `batch_size`.")
+        if len(set(self.group_by)) < len(self.group_by):
+            raise ValueError("`group_by` names a column twice. Name each once.")
         return self
 
     @model_validator(mode="after")
