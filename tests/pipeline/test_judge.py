@@ -268,3 +268,10 @@ def test_the_example_starts_its_judge_and_so_does_a_trusted_reproduction(offline
     reproduce(project.bundle, "--trust-bundle", "--signer", project.folder / "key.pub", "--output", tmp_path / "again")
     rows = json.loads((tmp_path / "again" / "reproduction.json").read_text())["rows"]
     assert [(row["reproduced"], row["holds"]) for row in rows[-2:]] == [(10 / 12, True), (14 / 24, True)]
+
+
+def test_plan_announces_the_requests_to_a_judge(judged, guard):
+    said = " ".join(in_process("plan", judged.save()).stdout.split())
+    judged.run()
+    most = int(said.partition("The judge gets up to ")[2].split()[0])
+    assert most == sum(one["samples"] for point in judged.summary()["points"] for one in point["accuracy"])

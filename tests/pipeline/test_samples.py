@@ -218,3 +218,20 @@ def test_init_names_the_flag_or_the_examples_where_it_cannot_go_on(tmp_path):
         for route, said in (("", "--api embeddings"), ("/v2/models/toy/infer", "docs/samples.md")):
             done = in_process("init", models.url + route, "--output", tmp_path / "sut.yaml")
             assert (done.returncode, said in done.stderr) == (2, True), done.stderr
+
+
+def test_groups_have_only_latency_and_cannot_share_a_request(tmp_path):
+    with Models() as models:
+        dataset = {"source": "texts.jsonl", "group_by": "kind", "batch_size": 2}
+        project = project_for(tmp_path, models.url, "embeddings", dataset)
+        write_jsonl(project.folder / "texts.jsonl", [{"prompt": "red", "kind": kind} for kind in "aab"])
+        assert "several groups would share a request" in in_process("plan", project.save()).stderr
+        del dataset["batch_size"]
+        project.config["sweep"] = {"points": [1], "min_duration_s": 0, "min_passes": 2}
+        output = project.run()
+    (groups,) = project.summary()["points"][0]["groups"]
+    assert [(one["value"], one["requests"], one["output_tokens"]) for one in groups["values"]] == [
+        ("a", 4, None),
+        ("b", 2, None),
+    ]
+    assert ("Geometric mean" in output, "TTFT" in output, checked(project).failed) == (True, False, [])

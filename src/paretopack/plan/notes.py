@@ -29,6 +29,14 @@ def rule_notes(plan: Plan) -> Iterator[str]:
         yield f"Points are shorter than the rules ask: 600 s up to concurrency 32, else {longer:,.0f} s."
 
 
+def _of_judges(plan: Plan) -> Iterator[str]:
+    """A judge may be paid for, and no estimate or budget counts it."""
+    points = sum(bool(point.accuracy) for point in plan.to_measure)
+    for dataset, facts in zip(plan.config.benchmark.accuracy, plan.accuracy, strict=True):
+        if dataset.judge and not dataset.judge.start and (most := (facts.samples or 0) * dataset.repeats * points):
+            yield f"The judge gets up to {count(most, 'request')} about {dataset.name}. No `budget` counts them."
+
+
 def notes(plan: Plan, *, of_rules: bool = True) -> Iterator[str]:
     config, agentic, samples = plan.config, plan.config.benchmark.is_agentic, plan.performance.samples
     to_measure = [point.spec for point in plan.to_measure]
@@ -51,6 +59,7 @@ def notes(plan: Plan, *, of_rules: bool = True) -> Iterator[str]:
             yield dataset.obtain
     for dataset, facts in plan.datasets:
         yield from disclosures(dataset, facts)
+    yield from _of_judges(plan)
     if not plan.accuracy and not agentic:
         yield "No accuracy dataset is given, so nothing checks the answers."
     for spec in (spec for spec in to_measure if not spec.role.is_aside and not spec.min_duration_s):

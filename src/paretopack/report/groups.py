@@ -38,7 +38,7 @@ def _of_point(summary: Summary, point: PointSummary) -> Iterator[Breakdown]:
     where = f"concurrency {where}" if point.kind == "concurrency" else where
     where += " (simulated)" if summary.simulated else ""
     for tasks in point.groups or []:
-        yield _tasks(summary.dataset, where, tasks)
+        yield (_latencies if summary.sample else _tasks)(summary.dataset, where, tasks)
     for score in point.accuracy:
         if score.interval_of:
             yield _scores(where, score)
@@ -57,6 +57,17 @@ def _tasks(dataset: str, where: str, tasks: Tasks) -> Breakdown:
     ]
     rows.append(["Geometric mean", "", "", "", *pace(tasks.geometric_mean)])
     note = "Each figure is a mean over the group's prompts. Tokens/s is of one request, after its first token."
+    return Breakdown(f"Speed on {dataset} by {tasks.column}", where, columns, rows, note)
+
+
+def _latencies(dataset: str, where: str, tasks: Tasks) -> Breakdown:
+    """Where there are no tokens."""
+    rows = [
+        [one.value or "(none)", f"{one.requests:,}", f"{one.failed:,}", table.figure(one.latency_ms)]
+        for one in tasks.values
+    ]
+    rows.append(["Geometric mean", "", "", table.figure(tasks.geometric_mean.latency_ms)])
+    columns, note = ("Group", "Requests", "Failed", "Latency (ms)"), "Each latency is a mean over the group's rows."
     return Breakdown(f"Speed on {dataset} by {tasks.column}", where, columns, rows, note)
 
 
