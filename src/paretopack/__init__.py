@@ -1,4 +1,4 @@
-"""From an LLM endpoint to a measured Pareto curve and a signed submission.
+"""From a model's endpoint to a measured Pareto curve and a signed submission.
 
 The public interface is the command line, `sut.yaml` and the files written; no module here is public.
 """

@@ -29,7 +29,7 @@ def _version(asked: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
 ) -> None:
-    """Turn an LLM endpoint into a measured Pareto curve and a signed MLPerf Endpoints submission."""
+    """Turn a model's endpoint into a measured Pareto curve and a signed MLPerf Endpoints submission."""
 
 
 @app.command()
