@@ -39,7 +39,7 @@ def test_rows_share_a_request_and_documents_are_split(tmp_path):
 @given(st.lists(st.integers(-(2**63), 2**63 - 1), max_size=6), st.sampled_from([None, ",", " ", ", "]))
 def test_a_history_is_read_exactly_however_it_is_spelled(tmp_path_factory, ids, between):
     cell = json.dumps(ids) if between is None else between.join(map(str, ids))
-    folder, inputs = tmp_path_factory.mktemp("rows"), {"history": {"datatype": "TYPE_INT64"}}
+    folder, inputs = tmp_path_factory.mktemp("rows"), {"history": {"datatype": "TYPE_INT64", "shape": [1, -1]}}
     for samples in (
         read(folder, [{"history": ids}], inputs=inputs),
         read(folder, f'n,history\n1,"{cell}"\n', "r.csv", inputs=inputs),
@@ -51,6 +51,12 @@ def test_a_history_is_read_exactly_however_it_is_spelled(tmp_path_factory, ids, 
     ("cell", "given", "said"),
     [
         ([1, 300], {"datatype": "UINT8"}, "that UINT8 cannot hold"),
+        *(
+            (cell, {"datatype": "FP32"}, "one number or several")
+            for cell in ("31,5", "1.234,25", "1 234,25", "1,234.5")
+        ),
+        ("1,200", {"datatype": "INT64"}, "one number or several"),
+        ("", {"datatype": "FP32"}, "is empty"),
         ([-1], {"datatype": "UINT64"}, "that UINT64 cannot hold"),
         ([2**63], {"datatype": "INT64"}, "that INT64 cannot hold"),
         ([1.5], {"datatype": "INT32"}, "holds no number"),

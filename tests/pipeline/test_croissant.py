@@ -92,6 +92,12 @@ def test_a_file_that_cannot_be_trusted_or_is_unclear_is_refused(tmp_path, change
         resolved(Dataset(source=described(tmp_path, **changes), prompt="q", **keys))
 
 
+def test_the_context_may_come_last(tmp_path):
+    source = tmp_path / described(tmp_path, description="long " * 50_000)
+    source.write_text(json.dumps(dict(reversed(json.loads(source.read_text()).items())), indent=2))
+    assert resolved(Dataset(source=str(source), prompt="q")).licence == LICENCE
+
+
 def test_a_live_file_is_read_anew_and_said_to_be_unchecked(tmp_path):
     source = described(tmp_path, file={"sha256": None}, isLiveDataset=True)
     assert not resolved(Dataset(source=source, prompt="q")).origin.checked

@@ -13,15 +13,18 @@ from paretopack.base.errors import InputError
 from paretopack.config import urls
 
 _LARGEST_BYTES = 64 << 20
-_HEAD_BYTES = 1 << 16
+_END_BYTES = 1 << 16
 _CONTEXT = re.compile(r'"@context".*mlcommons\.org\\?/croissant', re.DOTALL)
 _DIGESTS = {"sha256": r"[0-9a-fA-F]{64}|[\w+/]{43}=", "md5": r"[0-9a-fA-F]{32}|[\w+/]{22}=="}
 
 
 def is_croissant(path: Path) -> bool:
+    """By its context, which most writers put first, and some last."""
     with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES).replace(b"\0", b"").decode("latin-1")
-    return bool(_CONTEXT.search(head.partition('"recordSet": [')[0]))
+        ends = file.read(_END_BYTES)
+        file.seek(max(file.tell(), path.stat().st_size - _END_BYTES))
+        ends += file.read()
+    return bool(_CONTEXT.search(ends.replace(b"\0", b"").decode("latin-1")))
 
 
 def listed(value: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,9 @@ from paretopack.loadgen.inputs import Blobs
 from paretopack.loadgen.spec import Tensor
 
 _TRUTHS = {"true": 1, "false": 0}
+# What a spreadsheet may make of one number: 1,234.5 or 1 234, and for a fraction 31,5 or 1.234,5.
+_WITH_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,\s]\d{3})+([.,]\d+)?")
+_WITH_A_COMMA = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+),\d+")
 
 
 def tensors_in(row: Row, dataset: Dataset, beside: Images) -> tuple[tuple[Tensor, ...], Frame | None, Blobs]:
@@ -26,10 +30,25 @@ def tensors_in(row: Row, dataset: Dataset, beside: Images) -> tuple[tuple[Tensor
         if given.image:
             shape, frame, own = picture_in(row, given, beside)
         else:
+            if given.shape is None and given.datatype != "BYTES":
+                _refuse_if_unclear(row, given.column or name, np.dtype(DTYPES[given.datatype]))
             shape, own = _cell(row, given.column or name, given.datatype)
         tensors.append(Tensor(name, _fitted(row, name, shape, given.shape), given.datatype, next(iter(own))))
         blobs.update(own)
     return tuple(tensors), frame, blobs
+
+
+def _refuse_if_unclear(row: Row, column: str, dtype: np.dtype[Any]) -> None:
+    """With no shape to fit, a list would pass where one number was meant."""
+    if not isinstance(cell := row.structure(column), str):
+        return
+    remedy = "If the column holds lists, give the input `shape: [1, -1]`."
+    if not (cell := cell.strip()):
+        raise row.error(f"'{column}' is empty. Fill it, or remove the row. {remedy}")
+    if _WITH_THOUSANDS.fullmatch(cell) or (dtype.kind == "f" and _WITH_A_COMMA.fullmatch(cell)):
+        raise row.error(
+            f"'{column}' holds {cell[:40]}, which may be one number or several. Write one as 1234.5. {remedy}"
+        )
 
 
 def _cell(row: Row, column: str, datatype: str) -> tuple[tuple[int, ...], Blobs]:
