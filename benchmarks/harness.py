@@ -2,8 +2,10 @@
 
 import contextlib
 import ctypes
+import itertools
 import json
 import os
+import random
 import resource
 import subprocess
 import threading
@@ -14,17 +16,19 @@ from typing import Any
 
 import httpx
 import psutil
+from tokenizers import Tokenizer
 
 HERE = Path(__file__).parent
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"  # each of the metronome's words is one of its tokens
 PROMPTS = 64
+_TEXT_WORDS = 2_000_000  # far more than the evidence's compressor can look back on
 _PR_SET_CHILD_SUBREAPER = 36
 _SAMPLE_S = 0.5
 
 
 @dataclass(frozen=True)
 class Bench:
-    """A scratch folder with the server, the prompts and the tokenizer in it."""
+    """A scratch folder with the server, its text, the prompts and the tokenizer in it."""
 
     folder: Path
     tokenizer: Path
@@ -32,6 +36,10 @@ class Bench:
     @property
     def prompts(self) -> Path:
         return self.folder / "prompts.jsonl"
+
+    @property
+    def text(self) -> Path:
+        return self.folder / "text.txt"
 
 
 def prepare(folder: Path) -> Bench:
@@ -43,7 +51,20 @@ def prepare(folder: Path) -> Bench:
     bench = Bench(folder, Path(snapshot_download(TOKENIZER, allow_patterns=["*.json"])))
     lines = (json.dumps({"text": f"Tell me a story about the number {n}, in plain words."}) for n in range(PROMPTS))
     bench.prompts.write_text("\n".join(lines) + "\n")
+    bench.text.write_text(_varied_text(bench.tokenizer), "utf-8")
     return bench
+
+
+def _varied_text(tokenizer: Path) -> str:
+    """A token on each line: the tokenizer's 30,000 whole words, as frequent as Zipf's law has it, and punctuation."""
+    compiled = Tokenizer.from_file(tokenizer / "tokenizer.json").compile()
+    tokens = (compiled.decode([number]) for number in range(compiled.get_vocab_size()))
+    words = [token for token in tokens if token.startswith(" ") and token[1:].isalpha()]
+    words = [word for word in words if len(compiled.encode(word, add_special_tokens=False)) == 1]
+    draw = random.Random(0)
+    zipf = list(itertools.accumulate(1 / (rank + 3) for rank in range(len(words))))
+    marks = draw.choices(["\n", "\n,\n", "\n.\n"], [88, 7, 5], k=_TEXT_WORDS)
+    return "".join(map(str.__add__, draw.choices(words, cum_weights=zipf, k=_TEXT_WORDS), marks))
 
 
 def _pinned(cores: set[int], command: list[Any]) -> list[str]:
@@ -61,7 +82,7 @@ class Metronome:
 @contextlib.contextmanager
 def metronome(bench: Bench, cores: set[int], **settings: float) -> Iterator[Metronome]:
     flags = [word for name, value in settings.items() for word in (f"--{name.replace('_', '-')}", value)]
-    command = _pinned(cores, [bench.folder / "metronome", "--port", 0, *flags])
+    command = _pinned(cores, [bench.folder / "metronome", "--port", 0, "--text", bench.text, *flags])
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield Metronome("http://" + server.stdout.readline().split()[2].rstrip(","))
