@@ -29,11 +29,24 @@ class TokenCounter:
 
     def count_records(self, records: list[Record]) -> tuple[list[int], list[int]]:
         """The tokens of each whole response, and of what followed its first fragment."""
-        whole = self.count([record.text for record in records])
-        later = self.count([record.text[record.first_chars :] for record in records])
+        whole, later = [0] * len(records), [0] * len(records)
+        plain: list[tuple[int, str, int]] = []  # a record's place, a text of its, and the first fragment's share
         for index, record in enumerate(records):
-            if record.reasoning or record.tool_calls:
+            if record.tool_calls or (record.reasoning and self._template_keeps[0]):
                 whole[index], later[index] = self._count_structured(record)
+                continue
+            plain.append((index, record.text, record.first_chars))
+            if record.reasoning:
+                plain.append((index, record.reasoning, record.first_reasoning_chars))
+                self.counted_plain += 1
+        # What follows a seam is the same with the first fragment and without it, and is counted once.
+        seams = [(text, first, self._encoder.seam(text, first)) for _, text, first in plain]
+        heads = self.count([text[:seam] for text, _, seam in seams])
+        later_heads = self.count([text[first:seam] for text, first, seam in seams])
+        tails = self.count([text[seam:] for text, _, seam in seams])
+        for (index, _, _), head, later_head, tail in zip(plain, heads, later_heads, tails, strict=True):
+            whole[index] += head + tail
+            later[index] += later_head + tail
         return whole, later
 
     def _count_structured(self, record: Record) -> tuple[int, int]:
