@@ -97,7 +97,7 @@ def load(folder, addresses, prompts=("hi",), *, concurrency=1, workers=1, target
         addresses = [address(addresses.port)]
     outcome = run_phase(
         Target(addresses, **{"api": "chat", "stall_timeout_s": 30} | (target or {})),
-        Phase(str(file), {"stream": True, "max_tokens": 8}, ClosedLoop(concurrency), **phase),
+        Phase(str(file), phase.pop("body", {"stream": True, "max_tokens": 8}), ClosedLoop(concurrency), **phase),
         folder / "evidence.zst",
         workers=workers,
         **(hooks or {}),

@@ -186,7 +186,7 @@ class Loop:
             self._gate.settle(exchange, recorder.record_next())
         self._free += 1
         self._schedule.ended(exchange)
-        self._lanes.note_latency(end_ns - exchange.issued_ns)
+        self._lanes.note_end(exchange)
         if end_ns > recorder.last_end_ns:
             recorder.last_end_ns = end_ns
 

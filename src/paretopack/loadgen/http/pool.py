@@ -12,7 +12,7 @@ from paretopack.loadgen.spec import Address, Target
 # Servers close an idle connection after 5 s. Giving it up first avoids the race.
 _MAX_IDLE_NS = 4_000_000_000
 CONNECT_TIMEOUT_S = 30.0
-# A slow stream is FLOWING after its first fragment, and DUE when about to end. All else is WAITING.
+# A slow stream is FLOWING after its first fragment, and DUE once it may end. All else is WAITING.
 WAITING, FLOWING, DUE = range(3)
 
 

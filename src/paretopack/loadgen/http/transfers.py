@@ -170,12 +170,13 @@ class Transfers:
 
     def read_streams(self, ready: list[tuple[int, int]]) -> None:
         """Read slow streams. This can run for every token, so it does little else."""
-        connections = self._pool.connections
+        connections, last_event, last_from = self._pool.connections, self._last_event, self._last_from
         for fd, _ in ready:
             connection = connections[fd]
+            recvmsg, feed = connection.recvmsg, connection.feed  # called in place, each would be sought as a method
             try:
-                data, ancillary, _, _ = connection.recvmsg(READ_BYTES, ANCILLARY_BYTES)
-                connection.feed(data)
+                data, ancillary, _, _ = recvmsg(READ_BYTES, ANCILLARY_BYTES)
+                feed(data)
             except BlockingIOError:
                 continue
             except (OSError, *_NOT_HTTP) as error:
@@ -185,8 +186,9 @@ class Transfers:
                 self._read(connection)
                 continue
             connection.ancillary = ancillary
-            connection.unattended += len(data)
-            if connection.complete or self._is_urgent(connection, data):
+            connection.unattended = unattended = connection.unattended + len(data)
+            # `_is_urgent`, without the cost of a call
+            if connection.complete or unattended > _MOST_UNATTENDED_BYTES or data.find(last_event, last_from) >= 0:
                 if len(data) > _MOST_UNATTENDED_BYTES // 2:
                     self._lanes.stop_pausing()
                 assert connection.exchange
