@@ -38,6 +38,8 @@ def measure(
         "worker_mb": max(worker.peak_memory_mb for worker in outcome.workers),
         "coordinator_mb": psutil.Process().memory_info().rss / 1e6,
         "evidence_mb": Path("evidence.jsonl.zst").stat().st_size / 1e6,
+        "busiest_cpu_s": max(worker.cpu_s for worker in outcome.workers),
+        "vacant_ms": sum(worker.vacant_s for worker in outcome.workers) / outcome.issued * 1e3,
         "client": msgspec.to_builtins(client_health(outcome, concurrency)),
     }
     Path("result.json").write_text(json.dumps(result))

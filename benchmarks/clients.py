@@ -29,7 +29,7 @@ class Client:
     one_token_requests: int  # enough to outweigh its start-up, and few enough to end soon
     command: Callable[[Bench, Load, Path], list[Any]]  # the last argument is the run's own folder
     report: Callable[[Path], tuple[float, float]]
-    worker_mb: Callable[[Path], float] = lambda folder: math.nan  # only the built-in engine reports it
+    own: Callable[[Path, str], float] = lambda folder, name: math.nan  # what only the built-in engine reports
 
     @property
     def installed(self) -> bool:
@@ -65,8 +65,8 @@ def _builtin_report(folder: Path) -> tuple[float, float]:
     return result["ttft_ms"]["p99"], result["tpot_ms"]["p90"]
 
 
-def _builtin_worker_mb(folder: Path) -> float:
-    return _read(folder / "result.json")["worker_mb"]
+def _builtin_own(folder: Path, name: str) -> float:
+    return _read(folder / "result.json")[name]
 
 
 def _reference(bench: Bench, load: Load, folder: Path) -> list[Any]:
@@ -130,16 +130,16 @@ def _guidellm_report(folder: Path) -> tuple[float, float]:
 
 
 CLIENTS = {
-    "builtin": Client("paretopack", sys.executable, 256_000, _builtin("auto"), _builtin_report, _builtin_worker_mb),
+    "builtin": Client("paretopack", sys.executable, 128_000, _builtin("auto"), _builtin_report, _builtin_own),
     "portable": Client(
         "paretopack, no kernel stamps",
         sys.executable,
-        256_000,
+        128_000,
         _builtin("userspace"),
         _builtin_report,
-        _builtin_worker_mb,
+        _builtin_own,
     ),
     "reference": Client("Reference client", "inference-endpoint", 64_000, _reference, _reference_report),
-    "aiperf": Client("aiperf", "aiperf", 6_400, _aiperf, _aiperf_report),
-    "guidellm": Client("guidellm", "guidellm", 6_400, _guidellm, _guidellm_report),
+    "aiperf": Client("aiperf", "aiperf", 3_200, _aiperf, _aiperf_report),
+    "guidellm": Client("guidellm", "guidellm", 3_200, _guidellm, _guidellm_report),
 }

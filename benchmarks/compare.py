@@ -14,8 +14,13 @@ import harness
 from clients import CLIENTS, Client, Load
 
 PACED = {"ttft_ms": 100, "itl_ms": 20, "tokens": 128}
-WAVES = 10  # of requests, in the paced runs
+VARY = 64  # tokens either side
+OTHER_VARIES = (0, 127)  # the built-in engine's best case and its worst
+WAVES = 8  # of requests, in the paced runs
+SLOW_CLIENTS, SLOW_WAVES = ("aiperf", "guidellm"), 2  # they fall far behind the server
 TIMEOUT_S = 420
+
+Results = dict[str, dict[str, float]]  # each client's figures
 
 
 @dataclass(frozen=True)
@@ -37,8 +42,8 @@ def run(bench: harness.Bench, client: Client, settings: dict[str, float], concur
     return Run(cost, stats, folder)
 
 
-def measure(bench: harness.Bench, client: Client, waves: int, vary: int) -> dict[str, float]:
-    pace = PACED | {"vary": vary}
+def measure(bench: harness.Bench, client: Client, waves: int, varies: list[int]) -> dict[str, float]:
+    """All figures at the first of `varies`, and the cost of an event at the others."""
     # The lesser of two, since the first start also fills caches.
     start_up_s = min(run(bench, client, {"tokens": 1}, 1, 2).cost.cpu_s for _ in range(2))
 
@@ -47,19 +52,24 @@ def measure(bench: harness.Bench, client: Client, waves: int, vary: int) -> dict
         return {"request_us": (done.cost.cpu_s - start_up_s) / done.server["requests_completed"] * 1e6}
 
     def paced() -> dict[str, float]:
-        done = run(bench, client, pace, 512, 512 * waves)
-        return {"event_us": (done.cost.cpu_s - start_up_s) / done.server["events_sent"] * 1e6}
+        figures = {}
+        for vary in varies:
+            done = run(bench, client, PACED | {"vary": vary}, 512, 512 * waves)
+            figures[f"event_{vary}_us"] = (done.cost.cpu_s - start_up_s) / done.server["events_sent"] * 1e6
+            figures[f"held_{vary}"] = done.server["mean_inflight_issuing"] / 512
+            figures[f"vacant_{vary}_ms"] = client.own(done.folder, "vacant_ms")
+        return figures
 
     def crowded() -> dict[str, float]:
-        done = run(bench, client, pace, 2048, 2048 * waves)
+        done = run(bench, client, PACED | {"vary": varies[0]}, 2048, 2048 * waves)
         ttft_ms, tpot_ms = client.report(done.folder)
         return {
             "ttft_error_ms": ttft_ms - done.server["ttft_ms"]["p99"],
             "tpot_error_ms": tpot_ms - done.server["itl_ms"]["p90"],
             "load_held": done.server["mean_inflight_issuing"] / 2048,
-            "with_drain": done.server["mean_inflight"] / 2048,
+            "vacant_ms": client.own(done.folder, "vacant_ms"),
             "memory_mb": done.cost.memory_mb,
-            "worker_mb": client.worker_mb(done.folder),
+            "worker_mb": client.own(done.folder, "worker_mb"),
         }
 
     scenarios: list[Callable[[], dict[str, float]]] = [one_token, paced, crowded]
@@ -73,44 +83,73 @@ def measure(bench: harness.Bench, client: Client, waves: int, vary: int) -> dict
     return figures
 
 
-def table(results: dict[str, dict[str, float]]) -> str:
-    def cell(figures: dict[str, float], name: str, spelling: str) -> str:
-        if name not in figures:
-            return "did not finish"
-        if math.isnan(figures[name]):
-            return "-"
-        peer = results.get("reference", {}).get(name) if name.endswith("_us") else None
-        return format(figures[name], spelling) + (f" ({figures[name] / peer:.2f})" if peer else "")
+def cell(results: Results, client: str, name: str, spelling: str) -> str:
+    figures = results[client]
+    if name not in figures:
+        return "did not finish"
+    if math.isnan(figures[name]):
+        return "-"
+    peer = results.get("reference", {}).get(name) if name.endswith("_us") else None
+    return format(figures[name], spelling) + (f" ({figures[name] / peer:.2f})" if peer else "")
 
+
+def table(results: Results, vary: int) -> str:
     columns = {
         "CPU µs per one-token request": ("request_us", ",.0f"),
-        "CPU µs per event, 512 streams": ("event_us", ".1f"),
+        "CPU µs per event, 512 streams": (f"event_{vary}_us", ".1f"),
         "TTFT P99 error, ms": ("ttft_error_ms", ",.2f"),
         "TPOT P90 error, ms": ("tpot_error_ms", ".4f"),
         "Load held": ("load_held", ".3f"),
-        "With the drain": ("with_drain", ".3f"),
+        "Vacancy, ms": ("vacant_ms", ".1f"),
         "Memory, MB": ("memory_mb", ",.0f"),
         "Worker, MB": ("worker_mb", ".0f"),
     }
-    rows = [[CLIENTS[key].name, *(cell(figures, *c) for c in columns.values())] for key, figures in results.items()]
+    rows = [[CLIENTS[key].name, *(cell(results, key, *column) for column in columns.values())] for key in results]
     return harness.markdown(["", *columns], rows)
+
+
+def table_of_lengths(results: Results, varies: list[int]) -> str:
+    rows = [
+        [
+            f"{PACED['tokens'] - vary} to {PACED['tokens'] + vary}" if vary else str(PACED["tokens"]),
+            cell(results, "builtin", f"event_{vary}_us", ".1f"),
+            cell(results, "builtin", f"held_{vary}", ".3f"),
+            cell(results, "builtin", f"vacant_{vary}_ms", ".1f"),
+        ]
+        for vary in sorted(varies)
+    ]
+    return harness.markdown(["Tokens in an answer", "CPU µs per event", "Load held", "Vacancy, ms"], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clients", nargs="*", help=f"of {', '.join(CLIENTS)}; absent: all that are installed")
-    parser.add_argument("--vary", type=int, default=0, help="let paced answers be up to this many tokens off 128")
+    parser.add_argument(
+        "--vary",
+        type=int,
+        choices=range(PACED["tokens"]),
+        metavar="TOKENS",
+        help=f"let paced answers be up to this far off 128; absent: {VARY}, and the two extremes in a second table",
+    )
     arguments = parser.parse_args()
     names = arguments.clients or [name for name, client in CLIENTS.items() if client.installed]
     if missing := [name for name in names if name not in CLIENTS or not CLIENTS[name].installed]:
         parser.error(f"not known, or not on PATH: {', '.join(missing)}")
     if len(os.sched_getaffinity(0)) < 2:
         parser.error("the server and the client each need a core")
+    varies = [VARY if arguments.vary is None else arguments.vary]
+    if arguments.vary is None and "builtin" in names:
+        varies += OTHER_VARIES
+    results: Results = {}
     with tempfile.TemporaryDirectory() as folder:
         bench = harness.prepare(Path(folder))
-        # aiperf and guidellm fall far behind the server, and would take a quarter of an hour for ten waves.
-        waves = {name: 3 if name in ("aiperf", "guidellm") else WAVES for name in names}
-        print(table({name: measure(bench, CLIENTS[name], waves[name], arguments.vary) for name in names}))
+        for name in names:
+            waves = SLOW_WAVES if name in SLOW_CLIENTS else WAVES
+            own_varies = varies if name in ("builtin", "reference") else varies[:1]
+            results[name] = measure(bench, CLIENTS[name], waves, own_varies)
+    print(table(results, varies[0]))
+    if varies[1:]:
+        print("\n" + table_of_lengths(results, varies))
 
 
 if __name__ == "__main__":

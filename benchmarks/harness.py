@@ -74,6 +74,10 @@ def _pinned(cores: set[int], command: list[Any]) -> list[str]:
 @dataclass(frozen=True)
 class Metronome:
     url: str
+    pid: int
+
+    def cpu_s(self) -> float:
+        return sum(psutil.Process(self.pid).cpu_times()[:2])
 
     def stats(self) -> dict[str, Any]:
         return httpx.get(f"{self.url}/stats", trust_env=False, timeout=60).json()
@@ -85,7 +89,7 @@ def metronome(bench: Bench, cores: set[int], **settings: float) -> Iterator[Metr
     command = _pinned(cores, [bench.folder / "metronome", "--port", 0, "--text", bench.text, *flags])
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield Metronome("http://" + server.stdout.readline().split()[2].rstrip(","))
+            yield Metronome("http://" + server.stdout.readline().split()[2].rstrip(","), server.pid)
         finally:
             server.kill()
 

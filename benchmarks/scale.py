@@ -1,19 +1,40 @@
-"""The built-in engine at size: python benchmarks/scale.py [largest] [length] [conversations]"""
+"""The built-in engine at size: python benchmarks/scale.py [largest] [counting] [length] [conversations]"""
 
+import base64
 import json
 import os
+import random
 import sys
+import sysconfig
 import tempfile
+import time
 from pathlib import Path
+from pydoc_data.topics import topics
 from typing import Any
 
 import harness
 from clients import builtin_command
 
+from paretopack.analysis.tokens import TokenCounter
+from paretopack.loadgen.records import Record
+
 STREAMS = 22_528
-# Each stream gets 43.5 tokens a second, 979,000 in all. 1,300 tokens is about the published point's mean.
-LARGEST = {"ttft_ms": 1150, "itl_ms": 23, "tokens": 1300, "event_tokens": 50}
-WAVES = 6
+TOKENS_PER_S = 2_500_000
+# The streams and the mean length are those of the largest MLPerf Endpoints point. The pace offers 2% over the aim.
+LARGEST = {"ttft_ms": 400, "itl_ms": 8.7, "tokens": 1300, "vary": 650, "event_tokens": 50, "step_ms": 1}
+WAVES = 9
+ANSWER_CHARS = 5000
+SCRIPTS = [  # Cyrillic, Arabic, Devanagari, Thai, Han and Hangul
+    range(first, last + 1)
+    for first, last in [
+        (0x430, 0x44F),
+        (0x627, 0x63A),
+        (0x915, 0x94C),
+        (0xE01, 0xE39),
+        (0x4E00, 0x9FA5),
+        (0xAC00, 0xD7A3),
+    ]
+]
 CONVERSATIONS, HISTORY_TOKENS = 1000, 100_000
 
 
@@ -29,19 +50,75 @@ def largest(bench: harness.Bench, cores: list[int]) -> str:
     with harness.metronome(bench, shared, **LARGEST) as one, harness.metronome(bench, shared, **LARGEST) as two:
         result = run(bench, shared, STREAMS, STREAMS * WAVES, [one.url, two.url])
         stats = [one.stats(), two.stats()]
+        servers_cpu_s = one.cpu_s() + two.cpu_s()
     if result["tokens"] != sum(server["tokens_sent"] for server in stats):
         sys.exit("The client and the servers count different tokens.")
+    rate = sum(server["tokens_per_s_issuing"] for server in stats)
+    busy_s = result["tokens"] / rate  # the run's length, had it no drain
+
+    def beside(ours: float, name: str, percentile: str, spelling: str) -> str:
+        return f"{ours:{spelling}} ({' and '.join(format(server[name][percentile], spelling) for server in stats)})"
+
     figures = {
-        "Tokens a second": f"{result['system_tps']:,.0f}",
+        "Tokens a second, until the last request starts": f"{rate:,.0f} ({rate / TOKENS_PER_S:.2f} of the aim)",
+        "Tokens a second, with the drain": f"{result['system_tps']:,.0f}",
         "Load held": f"{sum(server['mean_inflight_issuing'] for server in stats) / STREAMS:.3f}",
-        "TTFT P99, ms": f"{result['ttft_ms']['p99']:,.1f}",
-        "The servers' own": " and ".join(f"{server['ttft_ms']['p99']:,.1f}" for server in stats),
+        "Vacancy, ms": f"{result['vacant_ms']:.1f}",
+        "TTFT P50, ms (the servers' own)": beside(result["ttft_ms"]["p50"], "ttft_ms", "p50", ",.1f"),
+        "TTFT P99, ms (the servers' own)": beside(result["ttft_ms"]["p99"], "ttft_ms", "p99", ",.1f"),
+        "TPOT P90, ms (the servers' own)": beside(result["tpot_ms"]["p90"], "itl_ms", "p90", ".4f"),
+        "First fragments read late": f"{result['client']['late_reads']:,} of {STREAMS * WAVES:,}",
         "Workers": str(result["client"]["workers"]),
-        "Busiest worker, cores": f"{result['client']['cpu']:.2f}",
+        "Busiest worker, cores": f"{result['busiest_cpu_s'] / busy_s:.2f}",
+        "The client with its analysis, cores": f"{result['cpu_s'] / busy_s:.2f}",
+        "The servers, cores": f"{servers_cpu_s / busy_s:.2f}",
         "Largest worker, MB": f"{result['worker_mb']:.0f}",
+        "Run, s": f"{result['duration_s']:.0f}",
         "Analysis, s": f"{result['analysis_s']:.0f}",
+        "Analysis, tokens a second": f"{result['tokens'] / result['analysis_s']:,.0f}",
     }
-    return harness.markdown(list(figures), [list(figures.values())])
+    return harness.markdown(["Figure", "Value"], [list(row) for row in figures.items()])
+
+
+def counting(bench: harness.Bench, cores: list[int]) -> str:
+    """Each kind of text is cut into answers, and counted once by a new counter, so that no cache has seen it."""
+    draw = random.Random(0)
+    library = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    words = ("".join(map(chr, draw.choices(draw.choice(SCRIPTS), k=draw.randint(2, 8)))) for _ in range(100_000))
+    kinds = {
+        "The metronome's": bench.text.read_text("utf-8").replace("\n", ""),
+        "English: Python's manual": " ".join(" ".join(topics.values()).split()),
+        "Code: Python's library": "".join(file.read_text("utf-8") for file in library),
+        "Made-up words in six scripts": " ".join(words),
+    }
+    rows, folders = [], (bench.tokenizer, _as_tiktoken(bench))
+    for name, text in kinds.items():
+        answers = (text[start : start + ANSWER_CHARS] for start in range(0, len(text), ANSWER_CHARS))
+        records = [Record(0, 0, "", 0, 0, 0, 0, answer, 200, 26, "stop", None, None) for answer in answers]
+        rows.append([name, *(_counting_rates(folder, records) for folder in folders)])
+    return harness.markdown(["Text", "tokenizer.json", "tiktoken.model"], rows)
+
+
+def _counting_rates(tokenizer: Path, records: list[Record]) -> str:
+    """Million tokens a second, and in brackets for each second of CPU."""
+    counter = TokenCounter(tokenizer)
+    wall_s, cpu_s = time.monotonic(), time.process_time()
+    millions = sum(counter.count_records(records)[0]) / 1e6
+    return f"{millions / (time.monotonic() - wall_s):.1f} ({millions / (time.process_time() - cpu_s):.1f})"
+
+
+def _as_tiktoken(bench: harness.Bench) -> Path:
+    """The same vocabulary in the form of Kimi's, whose pattern then splits the text."""
+    shown = [*range(33, 127), *range(161, 173), *range(174, 256)]  # GPT-2 spells the other bytes from U+0100 on
+    byte_of = {chr(byte): byte for byte in shown}
+    byte_of |= {chr(256 + place): byte for place, byte in enumerate(sorted(set(range(256)) - set(shown)))}
+    vocabulary = json.loads((bench.tokenizer / "tokenizer.json").read_bytes())["model"]["vocab"]
+    spelled = (bytes(map(byte_of.__getitem__, token)) for token in sorted(vocabulary, key=vocabulary.get))
+    tokens = dict.fromkeys([*(bytes([byte]) for byte in range(256)), *spelled])
+    (folder := bench.folder / "tiktoken").mkdir(exist_ok=True)
+    lines = (b"%s %d\n" % (base64.b64encode(token), rank) for rank, token in enumerate(tokens))
+    (folder / "tiktoken.model").write_bytes(b"".join(lines))
+    return folder
 
 
 def length(bench: harness.Bench, cores: list[int]) -> str:
@@ -98,7 +175,7 @@ def conversations(bench: harness.Bench, cores: list[int]) -> str:
 
 
 def main() -> None:
-    scenarios = {"largest": largest, "length": length, "conversations": conversations}
+    scenarios = {"largest": largest, "counting": counting, "length": length, "conversations": conversations}
     if set(sys.argv[1:]) - set(scenarios):
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as folder:
