@@ -8,7 +8,7 @@ from typing import Protocol
 from tokenizers import Tokenizer
 
 from paretopack.base.errors import InputError
-from paretopack.datasets.tiktoken_files import _KIMI, RANKS_FILE, pieces, read_tiktoken
+from paretopack.datasets.tiktoken_files import KIMI_PATTERN, RANKS_FILE, pieces, read_tiktoken
 from paretopack.datasets.tokenizer import vocabulary_file
 from paretopack.loadgen.limits import usable_cores
 
@@ -58,7 +58,7 @@ class _Tiktoken:
         read = read_tiktoken(folder)
         self._openings = {name[:2] for name in read.special}
         self._threads = ThreadPoolExecutor(usable_cores())  # kept, since the library has a cache for each thread
-        self._has_seams = read.pattern == _KIMI and not any(map(_KIMI_SEAM.search, read.special))
+        self._has_seams = read.pattern == KIMI_PATTERN and not any(map(_KIMI_SEAM.search, read.special))
         try:
             self._encoding = tiktoken.Encoding(
                 RANKS_FILE, pat_str=read.pattern, mergeable_ranks=read.ranks, special_tokens=read.special

@@ -20,7 +20,7 @@ _MOST_STEPS = 1000  # in working out a pattern
 # Kimi's pattern: Chinese characters go apart from other letters, and the rest is split as for o200k.
 _UPPER, _LOWER = (rf"[{cased}\p{{Lm}}\p{{Lo}}\p{{M}}&&[^\p{{Han}}]]" for cased in (r"\p{Lu}\p{Lt}", r"\p{Ll}"))
 _WORDS = [rf"[^\r\n\p{{L}}\p{{N}}]?{_UPPER}{a}{_LOWER}{b}(?i:'s|'t|'re|'ve|'m|'ll|'d)?" for a, b in ("*+", "+*")]
-_KIMI = "|".join([r"[\p{Han}]+", *_WORDS, r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"])
+KIMI_PATTERN = "|".join([r"[\p{Han}]+", *_WORDS, r"\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"])
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def _pattern(folder: Path) -> str:
             raise InputError(f"Only running {path.name} would tell its pat_str. {_CONVERT}") from None
     if len(found) > 1:
         raise InputError(f"The tokenizer's code has more than one pat_str. {_CONVERT}")
-    return found.pop() if found else _KIMI
+    return found.pop() if found else KIMI_PATTERN
 
 
 class _Source:
