@@ -10,11 +10,13 @@ import msgspec
 
 from paretopack import __version__
 from paretopack.analysis.curve import Curve
+from paretopack.analysis.scoring.judging import sheets_of
 from paretopack.analysis.tries import State
 from paretopack.base import files
 from paretopack.base.errors import ParetopackError
 from paretopack.base.text import slug
 from paretopack.bundle.archive import SUMS_FILE, Contents, write_archive
+from paretopack.bundle.croissant import CROISSANT_FILE, POINTS_FILE, REQUESTS_FILE, croissant
 from paretopack.bundle.dependencies import pinned_requirements
 from paretopack.bundle.inputs import is_bundled, rerun_files
 from paretopack.bundle.manifest import (
@@ -31,6 +33,7 @@ from paretopack.config import urls
 from paretopack.datasets.facts import DatasetFacts
 from paretopack.datasets.tokenizer import vocabulary_file
 from paretopack.plan.spec import Role
+from paretopack.runs import verdicts
 from paretopack.runs.run import RUN_FILE
 from paretopack.runs.stored import StoredRun
 from paretopack.submission.details import Details
@@ -40,8 +43,8 @@ from paretopack.system.source import source_files
 
 README_FILE = "README.md"
 README_TEXT = Path(__file__).with_name("bundle_readme.md")
-SHOWN = (SUMMARY_FILE, DETAILS_FILE, REPORT_FILE)  # copied from the build
-TOP_FILES = (*SHOWN, README_FILE, MANIFEST_FILE, SUMS_FILE)  # `verify` remarks on any other
+SHOWN = (SUMMARY_FILE, DETAILS_FILE, REPORT_FILE, POINTS_FILE, REQUESTS_FILE)  # copied from the build
+TOP_FILES = (*SHOWN, CROISSANT_FILE, README_FILE, MANIFEST_FILE, SUMS_FILE)  # `verify` remarks on any other
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ def package_bundle(curve: Curve, parts: Parts, bundle: Path) -> dict[str, Any]:
     contents: Contents = {
         README_FILE: readme(curve),
         MANIFEST_FILE: files.json_bytes(manifest.model_dump(mode="json")),
+        CROISSANT_FILE: files.json_bytes(croissant(curve, parts.dataset_facts, parts.build)),
         **{name: parts.build / name for name in SHOWN},
         **{f"workflow/{name}": content for name, content in workflow.items()},
         **{f"submission/{name}": path for name, path in files.files_under(parts.tree).items() if name[0] != "."},
@@ -74,6 +78,9 @@ def package_bundle(curve: Curve, parts: Parts, bundle: Path) -> dict[str, Any]:
         names = [name for name in stored.run.files if manifest.responses or name not in stored.texts]
         contents[f"runs/{stored.name}/{RUN_FILE}"] = stored.folder / RUN_FILE
         contents |= {f"runs/{stored.name}/{name}": stored.checked(name) for name in names}
+    for sha256 in (one for measured in curve.results for one in sheets_of(measured.scores).values()):
+        sheet = verdicts.checked_sheet(curve.plan.store.folder, sha256)
+        contents |= {f"{verdicts.FOLDER}/{sheet.name}": sheet} if manifest.responses else {}
     if not manifest.responses:
         contents |= {entry.table: table for entry, table in zip(manifest.results, parts.tables, strict=True)}
     write_archive(bundle, slug(curve.plan.config.name), contents)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from paretopack.analysis.figures import Score
+from paretopack.analysis.groups.marked import Marked
 from paretopack.analysis.scoring.cut_off import count_cut_off
 from paretopack.analysis.scoring.reasoning import outputs_of
 from paretopack.base.errors import ParetopackError
@@ -27,6 +28,7 @@ def score_answers(
     templated: Callable[[str], str] = str,
     version: int | None = VERSION,
     file_named: Callable[[str], Path] = Path,
+    on_graded: Callable[[Marked], None] = lambda marked: None,
     **helpers: object,
 ) -> tuple[Score, list[str]]:
     """The score, and a few of the worst answers in words. `helpers` reach the scorer among its options.
@@ -47,11 +49,13 @@ def score_answers(
         target=dataset.target,
         duration_s=duration_s,
     )
+    options = {**scorer.options, **dataset.options, **helpers}
     try:
-        grades = scorer.grade(cases, {**scorer.options, **dataset.options, **helpers})
+        grades = scorer.grade(cases, options)
     except NotGraded as error:
         score.not_graded = str(error)
         return score, []
+    on_graded(Marked(dataset, samples.labels, cases, grades, lambda some: scorer.grade(some, options)))
     score.score, score.metrics = grades.score, grades.metrics
     if version:
         empty = count_without(cases, (case.files or (case.output and case.output.strip()) for case in cases))
