@@ -28,7 +28,7 @@ def test_an_example_gives_a_bundle_that_verifies(tmp_path, name):
     assert status == 0, output
     result = verdict(tmp_path / "results" / name / "latest" / "bundle.tar.gz")
     assert (result.failed, result.summary.simulated) == ([], True)
-    assert all(point.output_tokens and not point.requests.failed for point in result.summary.points)
+    assert all(point.throughput and not point.requests.failed for point in result.summary.points)
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "config" / "clusters").glob("*.yaml")), ids=lambda path: path.stem)

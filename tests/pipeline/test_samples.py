@@ -235,3 +235,18 @@ def test_groups_have_only_latency_and_cannot_share_a_request(tmp_path):
         ("b", 2, None),
     ]
     assert ("Geometric mean" in output, "TTFT" in output, checked(project).failed) == (True, False, [])
+
+
+def test_fewer_word_errors_than_claimed_fail_no_reproduction(tmp_path):
+    with Models() as models:
+        project = project_for(tmp_path, models.url, "transcription", {"source": "clips.jsonl", "audio": "file"})
+        recording(project.folder / "red.wav", 0.1, "red")
+        write_jsonl(project.folder / "clips.jsonl", [{"file": "red.wav", "answer": "red"}] * 10)
+        project.config["benchmark"]["accuracy"] = {"source": "clips.jsonl", "audio": "file", "scorer": "wer"}
+        project.config["sweep"] = {"points": [1], "min_duration_s": 0}
+        models.spoil = lambda reply: reply | {"text": "purple"}
+        project.run()
+        models.spoil = lambda reply: reply
+        reproduce(project.bundle, "--output", tmp_path / "out", "--endpoint", models.url)
+    rows = json.loads((tmp_path / "out" / "reproduction.json").read_text())["rows"]
+    assert [(row["claimed"], row["reproduced"], row["holds"]) for row in rows[-2:]] == [(0, 1, True), (1, 0, None)]

@@ -9,10 +9,10 @@ import pyarrow.parquet as pq
 
 from paretopack.analysis.curve import SIMULATED, Curve, MeasuredPoint
 from paretopack.base import files
+from paretopack.bundle.columns import MEANINGS, TEXT_COLUMNS
 from paretopack.config import urls
 from paretopack.config.datasets import Dataset
 from paretopack.datasets.facts import DatasetFacts
-from paretopack.report.columns import MEANINGS, TEXT_COLUMNS
 from paretopack.submission.tree.point_files import dataset_link
 
 CROISSANT_FILE, POINTS_FILE, REQUESTS_FILE = "croissant.json", "points.csv", "requests.parquet"

@@ -59,6 +59,7 @@ class Scorer:
     can_use: Callable[[str, Options], bool] = lambda answer, options: True
     options: Options = field(default_factory=dict)  # with their defaults
     metrics: tuple[str, ...] | None = ("score",)  # None where they are not known beforehand
+    losses: tuple[str, ...] = ()  # the metrics of which less is better
     needs: str = ""  # a sentence for one whose answer it cannot use
     choices: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # of the options that take only these
     # The right answers that the dataset's other answers make ambiguous, each with the reason.

@@ -120,6 +120,7 @@ SCORER = Scorer(
     options={"output": None, "values": "probabilities", "auc": "per_request", "reference": None},
     choices={"values": ("probabilities", "logits"), "auc": ("per_request", "pooled")},
     metrics=("score", *_METRICS, "share_of_reference"),
+    losses=("ne",),
     needs="It needs a label of 0 or 1, or a list with one for each candidate.",
     reads=(Result.TENSORS,),
     structured=True,

@@ -87,6 +87,7 @@ SCORER = Scorer(
     options={"normalizer": "english"},
     choices={"normalizer": ("english", "mlperf", "basic", "characters", "none")},
     metrics=("score", "wer"),
+    losses=("wer",),
     needs="It needs the words that are spoken. For a language other than English the normalizer is `basic`, "
     "or `characters` if it is written without spaces.",
     pooled=True,

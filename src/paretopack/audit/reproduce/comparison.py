@@ -14,6 +14,7 @@ from paretopack.analysis.curve import MeasuredPoint
 from paretopack.analysis.figures import Score
 from paretopack.plan.model import Plan
 from paretopack.plan.spec import Role
+from paretopack.scorers import scorer_named
 from paretopack.submission.summary import PointSummary
 from paretopack.submission.tree import system_desc
 
@@ -34,7 +35,7 @@ class Row(Struct):
 
 
 def compare_point(
-    claim: PointSummary, measured: MeasuredPoint, margin: float, left_out: Collection[str]
+    plan: Plan, claim: PointSummary, measured: MeasuredPoint, margin: float, left_out: Collection[str]
 ) -> Iterator[Row]:
     """`left_out` names the accuracy datasets that were not asked."""
     spec, found = measured.spec, measured.figures.published()
@@ -62,11 +63,13 @@ def compare_point(
         verdicts = ["met" if one.met else "missed" for one in (claim.goodput, found.goodput)]
         yield row("goodput_qps", said, seen, _change(said, seen), None, "SLO {}, and here {}".format(*verdicts))
     scores = {score.dataset: score for score in measured.scores}
+    own = (one for one in plan.config.benchmark.accuracy if not one.client_scores)
+    losses = {dataset.name: scorer_named(dataset.scorer).losses for dataset in own}
     for score in claim.accuracy:
         if score.dataset in left_out:
             yield row(f"accuracy on {score.dataset}", score.score, None, None, None, "its grader needs --trust-bundle")
         else:
-            yield from _accuracy(row, score, scores.get(score.dataset), margin)
+            yield from _accuracy(row, score, scores.get(score.dataset), margin, losses.get(score.dataset, ()))
 
 
 def only_better(rows: list[Row]) -> bool:
@@ -75,8 +78,10 @@ def only_better(rows: list[Row]) -> bool:
     return bool(missed) and all(row.note.startswith(_BETTER) for row in missed)
 
 
-def _accuracy(row: Callable[..., Row], said: Score, score: Score | None, margin: float) -> Iterator[Row]:
-    """Without a target, the claimed score less the margin is the gate."""
+def _accuracy(
+    row: Callable[..., Row], said: Score, score: Score | None, margin: float, losses: Collection[str]
+) -> Iterator[Row]:
+    """Without a target, the claimed score less the margin is the gate. Of `losses`, less is better."""
     for metric, theirs in (({} if said.score is None else {"score": said.score}) | said.metrics).items():
         ours = score.value(metric) if score else None
         gates = [gate for gate in (score.gates if score else []) if gate.metric.lower() == metric.lower()]
@@ -91,7 +96,7 @@ def _accuracy(row: Callable[..., Row], said: Score, score: Score | None, margin:
             holds, note = None, ""
         if holds is not False and ours is not None and (beyond := _beyond_chance(theirs, ours, said.samples, margin)):
             # The submitter chose the target, and may have set it far below the claim.
-            holds, note = holds if ours > theirs else False, beyond
+            holds, note = holds if (ours > theirs) != (metric in losses) else False, beyond
         name = f"{'accuracy' if metric == 'score' else metric} on {said.dataset}"
         yield row(name, theirs, ours, _change(theirs, ours), holds, note)
 

@@ -62,7 +62,7 @@ def outcome(opened: Opened, verdict: Verdict, plan: Plan, derived: Derived, marg
                 f"The run at {point.spec.label} repeated an earlier try's requests, which a prefix cache may have kept."
             )
         points.append(measured)
-        rows += comparison.compare_point(claims[point.spec.id], measured, margin, left_out)
+        rows += comparison.compare_point(plan, claims[point.spec.id], measured, margin, left_out)
         claimed = comparison.traits(opened.plan, MeasuredPoint(point, theirs, measured.figures, []))
         for difference in comparison.differences(claimed, comparison.traits(plan, measured)):
             differences.setdefault(difference, []).append(point.spec.load.level)

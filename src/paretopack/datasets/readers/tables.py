@@ -8,6 +8,7 @@ from typing import IO
 
 from paretopack.base.errors import InputError
 from paretopack.config.datasets import Format, format_of
+from paretopack.datasets.readers.coco_rows import coco_rows
 from paretopack.datasets.readers.csv_rows import csv_rows
 from paretopack.datasets.readers.json_rows import json_rows
 from paretopack.datasets.readers.parquet_rows import parquet_rows
@@ -49,6 +50,8 @@ def _rows(packed: IO[bytes], name: str, file_format: Format | None, wanted: Want
     text = TextFile(file, name)
     if file_format == "text":
         return _lines(text, wanted.columns)
+    if file_format == "coco":
+        return coco_rows(text, wanted)
     if file_format == "croissant":
         raise InputError(f"{name} is a Croissant file. In a bundle, its records stand in its place.")
     if file_format in ("csv", "tsv"):

@@ -191,7 +191,7 @@ class _HttpProbe:
         await self._session.close()
 
 
-_WORK = Work("sample", Result.TENSORS, needs="inputs", is_salted=False, encode=_in_binary)
+_WORK = Work("request", Result.TENSORS, needs="inputs", is_salted=False, encode=_in_binary)
 _BINARY = Api(
     _body,
     _Tensors,
