@@ -17,8 +17,10 @@ from paretopack.loadgen.apis._samples import Order
 from paretopack.loadgen.spec import Prompt, Tensor
 
 
-def read(api, body, samples=2, fields=None, folder=None, **prompt):
-    reply = api_named(api).streamed(order=Order(7, Prompt("", **prompt), fields or {}, samples, folder))
+def read(api, body, samples=2, fields=None, folder=None, seen=None, **prompt):
+    reply = api_named(api).streamed(
+        order=Order(7, Prompt("", **prompt), fields or {}, samples, folder, {} if seen is None else seen)
+    )
     reply.feed(body if isinstance(body, bytes) else json.dumps(body).encode())
     return reply.close(), reply
 
@@ -167,3 +169,9 @@ def test_no_damage_to_a_reply_raises(noise, api, at):
     good = {"embeddings": vectors([1], [2]), "rerank": ranked(1, 2), "infer": tensor([1, 2])}[api]
     failure, reply = read(api, json.dumps(good).encode()[:at] + noise + json.dumps(good).encode()[at:])
     assert bool(failure) != bool(reply.achieved)
+
+
+def test_a_vector_must_be_as_long_as_those_of_earlier_replies():
+    seen = {}
+    failures = [read("embeddings", vectors(row), 1, seen=seen)[0] for row in ([1, 2], [3], [4, 5])]
+    assert failures == [None, ("bad_result", "the reply has vectors of 1 numbers, and earlier ones had 2"), None]

@@ -92,6 +92,14 @@ def test_a_file_that_cannot_be_trusted_or_is_unclear_is_refused(tmp_path, change
         resolved(Dataset(source=described(tmp_path, **changes), prompt="q", **keys))
 
 
+def test_an_edit_after_the_first_reading_is_noticed(tmp_path):
+    dataset = Dataset(source=described(tmp_path), prompt="q")
+    resolved(dataset)
+    (tmp_path / "rows.csv").write_text("q,a,split\nchanged,1,test\n")
+    with pytest.raises(InputError, match="is not identical with the reference"):
+        resolved(dataset)
+
+
 def test_the_context_may_come_last(tmp_path):
     source = tmp_path / described(tmp_path, description="long " * 50_000)
     source.write_text(json.dumps(dict(reversed(json.loads(source.read_text()).items())), indent=2))

@@ -38,3 +38,8 @@ def test_a_clusters_example_plans_and_its_commands_parse(path):
     if manifest := plan.points[0].spec.server.start.partition("<<END")[2].partition("END")[0]:
         (container,) = yaml.safe_load(manifest)["spec"]["containers"]
         assert container["args"][0].endswith(f" {plan.points[0].spec.concurrency}")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_example_is_a_valid_config(name):
+    assert load_config(ROOT / "config" / "workloads" / f"{name}.yaml").config.name == name

@@ -168,6 +168,9 @@ def test_nothing_is_asked_twice_and_another_judge_measures_nothing(judged, guard
     assert (guard.asked(), score(judged)["score"], endpoint.log) == ([*range(10, 15)], 0.6, [])
     rows = json.loads(in_process("diff", first, judged.latest, "--json").stdout)["rows"]
     assert {row["note"] for row in rows if row["figure"] == "accuracy"} == {"the judges differ"}
+    shown = in_process("diff", first, judged.latest).stdout
+    assert ("the judges differ" in shown, "judge of sums" in shown) == (True, True)
+    assert "The judge guard passed" in in_process("inspect", judged.bundle).stdout.replace("SIMULATED ", "")
 
 
 @pytest.mark.heavy

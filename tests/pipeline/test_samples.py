@@ -206,6 +206,7 @@ def test_init_writes_a_config_that_runs(tmp_path, route, flags, sample):
     with Models() as models:
         path, quick = tmp_path / "sut.yaml", {"points": [1], "min_duration_s": 0, "min_passes": 1}
         assert in_process("init", models.url + route, *flags, "--output", path).returncode == 0
+        assert in_process("plan", path).returncode == 0
         project = Project(tmp_path, models.url)
         project.config = yaml.safe_load(path.read_text()) | {"sweep": quick}
         project.run()

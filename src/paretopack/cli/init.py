@@ -25,7 +25,6 @@ from paretopack.system.stated import stated_slots
 
 _STARTER_FILE = "starter-prompts.jsonl"
 _STARTER_PROMPTS, _STARTER_BATCH = 32, 8
-_DOCUMENTS_FILE = "starter-documents.jsonl"
 _FLAGS = {
     "endpoint.api_key_env or endpoint.headers": "--api-key-env",
     "endpoint.model": "--model",
@@ -109,7 +108,8 @@ def write_config(
     work = api_named(endpoint.api).work
     tokenizer = None if work else tokenizer or _tokenizer_for(found, path.parent)
     has_documents = work is not None and work.needs == "documents"
-    starter = _DOCUMENTS_FILE if has_documents else _STARTER_FILE
+    starter = f"starter-{work.sample}s.jsonl" if work else _STARTER_FILE
+    rows = _STARTER_PROMPTS * (_STARTER_BATCH if work and not has_documents else 1)
     shown_url, unwritten = _with_own_variables(endpoint.url[0], "ENDPOINT")
     access, of_the_proxy = _access(endpoint, path.parent)
     host = urls.split(endpoint.url[0]).host
@@ -127,7 +127,7 @@ def write_config(
         batch="documents: documents" if has_documents else f"batch_size: {_STARTER_BATCH}",
         highest=_highest(found),
     )
-    _write_companions(path.parent / starter, has_documents)
+    _write_companions(path.parent / starter, rows, has_documents)
     files.write_bytes(path, content.encode())
     print(printable(f"POST {proven.answer.path} answered."))
     print(printable(f"Wrote {path} for {found.model}, with {starter} and {SCHEMA_FILE} beside it."))
@@ -208,11 +208,11 @@ def _tokenizer_for(found: Description, folder: Path) -> str | None:
     return name if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) and not name.endswith(".gguf") else None
 
 
-def _write_companions(starter: Path, with_documents: bool) -> None:
+def _write_companions(starter: Path, size: int, with_documents: bool) -> None:
     files.write_bytes(starter.parent / SCHEMA_FILE, schema_bytes())
     if not starter.exists():
         rng = random.Random(0)
-        rows: list[dict[str, object]] = [{"prompt": generated_prompt(rng, 12).text} for _ in range(_STARTER_PROMPTS)]
+        rows: list[dict[str, object]] = [{"prompt": generated_prompt(rng, 12).text} for _ in range(size)]
         for row in rows if with_documents else ():
             row["documents"] = [generated_prompt(rng, 60).text for _ in range(_STARTER_BATCH)]
         files.write_bytes(starter, "".join(json.dumps(row) + "\n" for row in rows).encode())

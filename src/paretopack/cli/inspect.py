@@ -73,11 +73,16 @@ def _as_data(found: Inspection, valid: bool) -> Any:
 
 def _print_curve(folder: Path, curve: list[Inspected], summary: Summary | None) -> None:
     print(printable(f"{folder}{' (SIMULATED)' if any(point.simulated for point in curve) else ''}"))
+    if summary and summary.status != "official":
+        print("It says that it is unofficial.")
     terminal.print_curve(curve, all(point.agentic for point in curve))
     if legend := table.legend(curve):
         terminal.print_item(legend, "")
     if summary:
+        terminal.print_groups(summary)
         terminal.print_latencies(summary)
+        if summary.sample:
+            terminal.print_scenarios(summary)
     for lead, field in (("Invalid: ", "problems"), ("Note: ", "notes")):
         for line in dict.fromkeys(line for point in curve for line in getattr(point, field)):
             concerned = [point for point in curve if line in getattr(point, field)]

@@ -34,7 +34,7 @@ from paretopack.loadgen import apis
 
 URLS_VARIABLE = "PARETOPACK_URLS"  # names the file in which a start command reports them
 BUILT_IN_VARIABLES = ("concurrency", "port")
-_OWN_FIELDS = ("model", "messages", "prompt", "stream", "n", "text_input")
+_OWN_FIELDS = ("model", "messages", "prompt", "stream", "text_input")
 _V2_ROUTE = re.compile(r"(?P<root>[^?]+?)/v2(/models/(?P<model>[^/?]+)(/infer)?)?/?(?P<query>\?.*)?")
 _OWN_HEADERS = ("content-length", "transfer-encoding", "accept-encoding")
 _SECRET_FLAG = re.compile(r"-((api|access|auth|hf|admin)[-_]?(key|token)|password|secret)$")
@@ -196,7 +196,10 @@ class Endpoint(Block):
 
     @model_validator(mode="after")
     def _no_field_of_the_api(self) -> Self:
-        for name, instead in apis.api_named(self.api).decides.items():
+        api = apis.api_named(self.api)
+        if "n" in self.extra_body and not api.work:  # a reply with several answers has no one TTFT
+            raise ValueError("paretopack decides n itself. Remove it from extra_body.")
+        for name, instead in api.decides.items():
             if name in self.extra_body:
                 raise ValueError(f"With the {self.api} API, {name} comes from {instead}. Remove it from extra_body.")
         return self

@@ -24,6 +24,7 @@ class SampleRequests:
         self._deal, self._gap = Dealer(self.samples, phase), uuid.uuid4().hex[:SALT_CHARS]
         lead, inputs = f"[{self._gap}] " if phase.salt_seed else "", read_inputs(phase.inputs_file)
         self._bodies = [api.work.encode(api.body(phase.body, one, lead), one, inputs) for one in self._prompts]
+        self._seen: dict[str, int] = {}
         self._heads: dict[tuple[object, ...], bytes] = {}
         self._addresses, self._route = target.addresses, "" if api.caller else api.route
 
@@ -39,5 +40,5 @@ class SampleRequests:
                 self._heads[kind] = request_head(self._addresses[address], self._route, phase, body.headers)
             request = b"%s%d\r\n\r\n%s" % (self._heads[kind], len(request) + sum(map(len, rest)), request)
         samples = self._work.count(1, len(prompt.texts), phase.body)
-        reply = self._reply(order=Order(index, prompt, phase.body, samples, phase.outputs_folder))
+        reply = self._reply(order=Order(index, prompt, phase.body, samples, phase.outputs_folder, self._seen))
         return Exchange(index, address, sample, salt, request, now_ns := monotonic_ns(), now_ns, reply, rest)

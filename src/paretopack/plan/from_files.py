@@ -131,7 +131,10 @@ def _point_problems(config: Sut, points: list[PointSpec]) -> Iterator[Problem]:
     for point in points:
         at: Location = ("offline",) if point.role is Role.OFFLINE else ("points", places.get(point.concurrency, 0))
         if point.role is Role.OFFLINE and point.concurrency in [other.concurrency for other in points[:-1]]:
-            message = f"Its concurrency is the dataset's size, {point.concurrency}, which a point has too. Move that."
+            message = (
+                f"Its concurrency is the dataset's size, {point.concurrency} requests, which a point has too. "
+                "Give that point another concurrency, or use a larger dataset."
+            )
             yield ("sweep", *at), message
         try:
             if point.adopted:

@@ -65,7 +65,7 @@ def remarks(summary: Summary) -> Iterator[str]:
     if (server := scenario_points(summary).get("Server")) and server.rate and (server.qps or 0) > 1.05 * server.rate:
         yield (
             f"By chance, Server's requests came at {rate(server.qps)} a second, and not {rate(server.rate)}. "
-            "So its throughput reads high. Raise min_duration_s."
+            "So its throughput reads high, and its cost low. Raise min_duration_s."
         )
     for point in (point for point in summary.points if point.polling):
         yield f"At {'Offline' if point.kind == 'offline' else table.point_load(point)}, {point.polling}."

@@ -65,7 +65,7 @@ def _row(a: Measured, b: Measured, ours: Scored, theirs: Scored) -> Pending:
         row.note += "; the mean of their marks" * bool(score.metrics)
         return _from_zero(row) if not row.a else Pending(row, True, statistics.paired(first.values, second.values))
     if (first and second) or score.samples != its_score.samples:
-        row.note = "the questions differ"
+        row.note = "the questions or the scorer's options differ"
         return Pending(row)
     if score.samples > 0 and row.a is not None and row.b is not None and _are_shares(row.a, row.b):
         row.noise = "unpaired questions"

@@ -34,7 +34,7 @@ from paretopack.submission.summary import PointSummary
 
 @dataclass(frozen=True)
 class Marks:
-    questions: str  # a digest of them, with their right answers and their scorer
+    questions: str  # a digest of them, with their right answers and their scorer's options
     values: list[float]
     are_parts: bool = False  # of a score that is no mean. Each then stands for a part of the questions
 
@@ -71,8 +71,11 @@ class Evidence:
                 stored, verdicts = opened.runs[place], from_a_bundle(opened.folder, point.accuracy)
                 if samples and (values := marks_of(opened.plan, index, stored, samples, tokenizer, verdicts)):
                     asked, config = [(prompt.text, prompt.texts) for prompt in samples.prompts], opened.plan.config
-                    are_parts = bool(config.work) and scorer_named(config.benchmark.accuracy[index].scorer).pooled
-                    return Marks(sha256_json([asked, samples.answers]), values, are_parts)
+                    scorer = scorer_named((scored := config.benchmark.accuracy[index]).scorer)
+                    # A reference only gives the shares, and no mark depends on it.
+                    options = {**scorer.options, **scored.options, "reference": None}
+                    digest = sha256_json([asked, samples.answers, options])
+                    return Marks(digest, values, bool(config.work) and scorer.pooled)
         return None
 
     def fingerprint(self) -> Fingerprint | None:

@@ -79,7 +79,13 @@ def differences(a: Result, b: Result, pairs: Pairs) -> list[Difference]:
 
 def _workload(result: Result) -> dict[str, str]:
     named = {name: getattr(result.summary, name) for name in ("model", "served_model", "dataset", "tokenizer")}
-    return _flat(named | result.details.workload)
+    scores = (score for point in result.summary.points for score in point.accuracy)
+    judges = {
+        f"judge of {one.dataset}": f"{one.judge.model}, with the settings {one.judge.rules_sha256[:9]}"
+        for one in scores
+        if one.judge
+    }
+    return _flat(named | result.details.workload | judges)
 
 
 def _settings(result: Result, point: PointSummary) -> dict[str, str]:

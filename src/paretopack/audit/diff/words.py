@@ -134,7 +134,7 @@ def _needs(row: Row) -> str:
 def notes(found: Diff) -> list[str]:
     """Those of the whole, the rows' own, and the model's."""
     said: dict[tuple[str, str], list[str]] = {}
-    for row in (row for row in found.rows if row.note and not found.same_runs):
+    for row in (row for row in found.rows if row.note and (row.change or not found.same_runs)):
         what = f"Accuracy on {row.unit}" if row.figure == "accuracy" else "The figures"
         said.setdefault((what, row.note), []).append(row.point)
     of_rows = [f"{what} at {', '.join(dict.fromkeys(at))}: {note}." for (what, note), at in said.items()]

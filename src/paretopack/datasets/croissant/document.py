@@ -63,6 +63,13 @@ class Document:
         return "; ".join(map(in_words, values_of(self.data, name))) or None
 
     @property
+    def local_digests(self) -> list[str | None]:
+        """Of the files beside it, as they are now. Records that were kept must not hide an edit."""
+        places = (place for one in values_of(self.data, "distribution") for place in values_of(one, "contentUrl"))
+        paths = (self.folder / str(place) for place in places if self.folder and not urls.is_url(str(place)))
+        return [files.sha256_file(path) if path.is_file() else None for path in paths]
+
+    @property
     def without_digest(self) -> list[str]:
         """The files that nothing vouches for. A part of an archive is covered by the archive's digest."""
         outer = [one for one in values_of(self.data, "distribution") if not values_of(one, "containedIn")]

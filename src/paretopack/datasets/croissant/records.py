@@ -32,7 +32,8 @@ def record_sets(document: Document) -> list[str]:
 
 def records_file(document: Document, record_set: str, split: str | None) -> Path:
     """It is made once, where digests vouch for all that it is made from."""
-    path = files.USER.user_cache_path / "croissant" / files.sha256_json([document.sha256, record_set, split])[:32]
+    key = files.sha256_json([document.sha256, record_set, split, document.local_digests])
+    path = files.USER.user_cache_path / "croissant" / key[:32]
     path.mkdir(parents=True, exist_ok=True)
     with flock.file_lock(path / "lock"):
         made = path / "records.jsonl"

@@ -63,6 +63,7 @@ class Order:
     fields: dict[str, Any]
     samples: int
     folder: str | None  # where its result is to be kept
+    seen: dict[str, int] = field(default_factory=dict)  # what the readers of a worker's earlier replies noted
 
 
 @dataclass(kw_only=True)

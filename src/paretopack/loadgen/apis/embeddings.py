@@ -37,6 +37,8 @@ class _Vectors(SampleReply):
             raise BadResult(f"has vectors of {len(rows[0]):,} numbers, and `dimensions` asks for {asked}")
         if not (vectors := np.stack(rows)).any(axis=1).all():
             raise BadResult("has a vector that is empty, or all zeros")
+        if (usual := self.order.seen.setdefault("length", len(rows[0]))) != len(rows[0]):
+            raise BadResult(f"has vectors of {len(rows[0]):,} numbers, and earlier ones had {usual:,}")
         self.accept_arrays({"embeddings": vectors})
 
 

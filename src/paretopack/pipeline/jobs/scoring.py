@@ -31,6 +31,8 @@ def score_accuracy(job: Job, point: Decision | None = None) -> None:
         again = "The answers are kept, and the same command grades them again."
         if score.judge:
             again = "The answers and the judge's replies are kept. The same command asks only for those that it lacks."
+            if score.judge.unreadable:
+                again += " One that cannot be read stands, until the judge's settings change or max_ungraded allows it."
         if score.dataset in gated:
             raise ParetopackError(f"{said}\n  {again}")
         files.write_bytes(paths.not_graded / plan.invocation, b"")

@@ -36,5 +36,7 @@ def prepare_upload(job: Job) -> None:
     curve, paths = load_curve(job), job.paths
     official = msgspec.json.decode(paths.summary.read_bytes(), type=Summary).status == "official"
     with files.staged(paths.upload) as folder:
-        write_excerpt(curve, paths.bundle, handover.copy_tree(curve, paths.tree, folder))
-        handover.write_script(curve, folder, official=official)
+        folder.mkdir(exist_ok=True)
+        if not curve.plan.config.work:  # MLPerf Endpoints takes only tokens
+            write_excerpt(curve, paths.bundle, handover.copy_tree(curve, paths.tree, folder))
+            handover.write_script(curve, folder, official=official)

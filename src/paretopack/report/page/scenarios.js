@@ -15,7 +15,7 @@ function showScenarios() {
     measured("Latency P99 (ms)", (point) => point.tail),
     { title: "Cost per million samples", cell: ({ result, point }) => money(perMillion({ result, point, price: price(result) }), result) },
   ];
-  const about = "SingleStream is one request at a time. Server is the highest arrival rate that met the SLO. Offline sends the whole dataset at once. These follow MLPerf Inference's scenarios, and are not its results.";
+  const about = "SingleStream is one request at a time. Server is the highest throughput at an arrival rate that met the SLO. Offline sends the whole dataset at once. These follow MLPerf Inference's scenarios, and are not its results.";
   const remark = (result) => element("p", {}, results.length > 1 ? `${result.label}: ` : "", result.remarks);
   byId("scenarios").hidden = !shown.length;
   byId("scenarios").replaceChildren(

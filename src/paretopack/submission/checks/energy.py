@@ -8,7 +8,7 @@ from paretopack.submission.findings import Audience, Checks, Stage
 OF_ENERGY = Checks[[MeasuredPoint]](Stage.RESULT, Audience.READER)
 _REMEDY = (
     "The other figures stand. Fix the meter, and raise the point's `attempt` to measure it again. If it is only slow, "
-    "start dcgm-exporter with --collect-interval 1000, or raise monitor.interval_s for a command."
+    "raise monitor.interval_s for a command, or start a dcgm-exporter with --collect-interval 1000."
 )
 
 
