@@ -14,7 +14,7 @@ from support.project import wait_for
 from support.wire import DONE, END, GOOD, HEAD, Scripted, address, always, chunked, event, load
 
 from paretopack.loadgen.coordinator import run_phase
-from paretopack.loadgen.loads import ClosedLoop
+from paretopack.loadgen.loads import Arrivals, ClosedLoop
 from paretopack.loadgen.spec import Phase, Target
 
 STREAMS = Path(__file__).parents[1] / "streams"
@@ -206,6 +206,26 @@ def test_many_slow_streams_end_well_or_badly_each_on_its_own(tmp_path):
         outcome, records = load(tmp_path, server, concurrency=40, requests=120)
     assert (outcome.succeeded, outcome.failures) == (30, {"truncated": 60, "protocol": 30})
     assert {record.text for record in records if not record.failure} == {"abc"}
+
+
+def test_connections_are_first_used_in_the_order_in_which_the_server_accepted_them(tmp_path):
+    """llama.cpp has threads for only the first few. A request on a later one waits until those are closed."""
+    accepted, used = [], []
+
+    class InOrder(Scripted):
+        def process_request(self, sock, client_address):
+            accepted.append(sock)
+            super().process_request(sock, client_address)
+
+    def script(sock, number):
+        used.append(accepted.index(sock))
+        return always(GOOD)(sock, number)
+
+    (prompts := tmp_path / "prompts.jsonl").write_text('{"text": "hi"}\n')
+    with InOrder(script) as server:
+        phase = Phase(str(prompts), {"stream": True}, Arrivals(16, 20.0), requests=10)
+        outcome = run_phase(Target([address(server.port)], "chat"), phase, tmp_path / "evidence.zst")
+    assert (outcome.succeeded, len(accepted) > 4, set(used)) == (10, True, set(range(len(set(used)))))
 
 
 def test_a_connection_closed_while_idle_is_no_failure(tmp_path):

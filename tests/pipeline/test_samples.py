@@ -251,3 +251,17 @@ def test_fewer_word_errors_than_claimed_fail_no_reproduction(tmp_path):
         reproduce(project.bundle, "--output", tmp_path / "out", "--endpoint", models.url)
     rows = json.loads((tmp_path / "out" / "reproduction.json").read_text())["rows"]
     assert [(row["claimed"], row["reproduced"], row["holds"]) for row in rows[-2:]] == [(0, 1, True), (1, 0, None)]
+
+
+def test_outputs_that_do_not_fit_the_scorer_are_not_blamed_on_the_server(tmp_path):
+    dataset = {"source": "users.jsonl", "inputs": {"history": {"datatype": "INT64"}, "age": {"datatype": "FP32"}}}
+    with Models() as models:
+        project = project_for(tmp_path, models.url, "infer", dataset, sweep={"points": [1], "min_duration_s": 0})
+        write_jsonl(project.folder / "users.jsonl", [{"history": [1], "age": 2, "answer": [0, 1, 1]}])
+        project.config["benchmark"]["accuracy"] = dataset | {"scorer": "ctr", "target": 0.5}
+        said = project.run(status=1)
+    assert ("was not graded: " in said, "fix the server" in said, ".." in said.replace("...", "")) == (
+        True,
+        False,
+        False,
+    )

@@ -37,6 +37,27 @@ def test_the_curve_is_samples_against_latency_and_tokens_never_share_it(page):
     assert not page.page.is_visible("#scenarios")
 
 
+def test_no_fleet_is_sized_by_a_closed_loop_beyond_a_rate_that_missed_the_slo(tmp_path, read):
+    def judged(name, concurrency, per_s, met, **more):
+        return point(
+            name,
+            concurrency,
+            per_s,
+            10,
+            qps=per_s,
+            goodput={"met": met, "qps": per_s, "share": 1, "system_tps": None, "within": {}},
+            **more,
+        )
+
+    points = [judged("c1", 1, 140, True), *(judged(f"r{n}", None, n, n == 50, kind="rate", rate=n) for n in (50, 60))]
+    folder = made_up(tmp_path / "clicks", [], sample="request", slo={"latency_s": 0.08})
+    summary = json.loads((folder / "summary.json").read_text())
+    (folder / "summary.json").write_text(json.dumps(summary | {"points": points}))
+    page = read(compared(tmp_path, folder))
+    page.fill(need_users=1000)
+    assert page.column("#needs", "Systems for 1,000 samples/s") == ["20"]
+
+
 def test_each_scenario_has_its_cost_at_the_price_that_is_typed(page):
     assert page.column("#scenarios", "Scenario") == ["SingleStream", "Server", "Offline"]
     assert page.column("#scenarios", "Cost per million samples") == ["100.00 USD", "50.00 USD", "20.00 USD"]

@@ -74,6 +74,8 @@ def _nearest(location: Location) -> str:
     key, known = str(location[-1]), _model_at(location[:-1]).model_fields
     if key in ("sample", "limit", "max_samples") and "subsample" in known:
         return "Did you mean 'subsample', which takes a seeded sample?"
+    if location[:-1] in ((), ("benchmark",)) and key in _model_at(("benchmark", "sampling")).model_fields:
+        return "It belongs under `benchmark.sampling`."
     advice = suggestion(key, known)
     blocks = [name for name in Sut.model_fields if key in _model_at((name,)).model_fields]
     if blocks and not advice.startswith("Did"):

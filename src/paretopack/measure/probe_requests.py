@@ -143,6 +143,8 @@ def _probe(
     remedy = _REMEDIES.get("http_3xx" if cause.startswith("http_3") else cause, "See the server's log.")
     if (api := api_named(target.api)).work and cause in ("http_400", "http_413", "http_415", "http_422", "empty"):
         remedy = f"Check endpoint.extra_body and endpoint.model. {api.if_refused}".strip()
+    if cause == "bad_result":
+        remedy = "If that reply is right, change what the dataset and endpoint.extra_body ask for."
     if cause in ("http_400", "http_422") and body.get("ignore_eos"):
         remedy += " A server that does not know ignore_eos needs it off, under `synthetic` or `trace`."
     if "max_tokens" in body and "max_completion_tokens" in message:

@@ -69,7 +69,7 @@ def _datasets(results: list[Result]) -> Iterator[str]:
 
 
 def _kind(summary: Summary) -> str:
-    return f", {summary.sample}s" if summary.sample else ", agentic" if summary.agentic else ""
+    return f", by the {summary.sample}" if summary.sample else ", agentic" if summary.agentic else ""
 
 
 def _result(result: Result) -> dict[str, Any]:

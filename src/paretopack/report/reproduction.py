@@ -27,7 +27,9 @@ def difference_row(entry: dict[str, Any]) -> list[str]:
 
 
 def _value(value: float | None, name: str) -> str:
-    return f"{value:.2%}" if value is not None and name.startswith(("accuracy", "rouge")) else figure(value)
+    if value is not None and name.startswith(("accuracy", "rouge", "score")):
+        return f"{value:.2%}"
+    return f"{value:.5g}" if value is not None and " on " in name else figure(value)  # a scorer's other metrics
 
 
 def headline(result: dict[str, Any]) -> str:

@@ -119,7 +119,9 @@ def score(entry: Score) -> str:
     if entry.not_graded:
         return "not graded"
     if entry.scorer and entry.score is not None:
-        return f"{entry.score:.1%}"
+        # Under the heading Accuracy, another figure must not pass for the scorer's own metric of that name.
+        same = (name for name, value in entry.metrics.items() if value == entry.score)
+        return f"{entry.score:.1%}" + (f" ({next(same, 'score')})" if "accuracy" in entry.metrics else "")
     values: Mapping[str, float | None] = entry.metrics or {"": entry.score}
     return ", ".join(f"{name} {'-' if value is None else f'{value:.4g}'}".strip() for name, value in values.items())
 

@@ -53,7 +53,7 @@ def score_answers(
     try:
         grades = scorer.grade(cases, options)
     except NotGraded as error:
-        score.not_graded = str(error)
+        score.not_graded = str(error).removesuffix(".")
         return score, []
     on_graded(Marked(dataset, samples.labels, cases, grades, lambda some: scorer.grade(some, options)))
     score.score, score.metrics = grades.score, grades.metrics

@@ -97,7 +97,7 @@ def _accuracy(
         if holds is not False and ours is not None and (beyond := _beyond_chance(theirs, ours, said.samples, margin)):
             # The submitter chose the target, and may have set it far below the claim.
             holds, note = holds if (ours > theirs) != (metric in losses) else False, beyond
-        name = f"{'accuracy' if metric == 'score' else metric} on {said.dataset}"
+        name = f"{'accuracy' if metric == 'score' and 'accuracy' not in said.metrics else metric} on {said.dataset}"
         yield row(name, theirs, ours, _change(theirs, ours), holds, note)
 
 

@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+from collections import OrderedDict
 from typing import Any
 
 from paretopack.loadgen.http.connection import Connection, ForwardedConnection, TlsConnection, TunnelConnection
@@ -24,6 +25,7 @@ class Pool:
         self._addresses = target.addresses
         self._peers = [_resolve(address) for address in target.addresses]
         self._idle: list[dict[int, Connection]] = [{} for _ in target.addresses]
+        self._unused = [OrderedDict[int, Connection]() for _ in target.addresses]  # those that were opened ahead
         self._stamps = stamps
         tls = any(address.tls for address in target.addresses)
         self._tls = ssl.create_default_context(cafile=target.ca_file) if tls else None
@@ -65,15 +67,20 @@ class Pool:
         self.pollers[connection.lane].unregister(connection.fd)
         self.lane_sizes[connection.lane] -= 1
 
-    def keep(self, connection: Connection, now_ns: int) -> None:
+    def keep(self, connection: Connection, now_ns: int, *, used: bool = True) -> None:
         connection.idle_since_ns = now_ns
         connection.was_idle = True
-        self._idle[connection.address][connection.fd] = connection
+        (self._idle if used else self._unused)[connection.address][connection.fd] = connection
 
     def take(self, address: int, now_ns: int) -> Connection | None:
-        idle = self._idle[address]
-        while idle:
-            _, connection = idle.popitem()
+        """The last that was used, or else the first that was opened.
+
+        A server with a thread for each connection, as llama.cpp, serves only those. It keeps the later ones waiting
+        for as long as the earlier ones stay open, even if they are idle.
+        """
+        idle, unused = self._idle[address], self._unused[address]
+        while idle or unused:
+            connection = idle.popitem()[1] if idle else unused.popitem(last=False)[1]
             if now_ns - connection.idle_since_ns < _MAX_IDLE_NS:
                 return connection
             self.close(connection)
@@ -82,18 +89,19 @@ class Pool:
     def close(self, connection: Connection) -> None:
         del self.connections[connection.fd]
         self._idle[connection.address].pop(connection.fd, None)
+        self._unused[connection.address].pop(connection.fd, None)
         self._leave_lane(connection)
         connection.exchange = None
         connection.close()
 
     def close_stale(self, at_ns: int) -> None:
         """Those that `take` would refuse by then. The oldest come first."""
-        for idle in self._idle:
+        for idle in (*self._idle, *self._unused):
             while idle and at_ns - (oldest := next(iter(idle.values()))).idle_since_ns >= _MAX_IDLE_NS:
                 self.close(oldest)
 
     def close_idle(self) -> None:
-        for idle in self._idle:
+        for idle in (*self._idle, *self._unused):
             for connection in list(idle.values()):
                 self.close(connection)
 

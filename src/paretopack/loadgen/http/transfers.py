@@ -133,7 +133,7 @@ class Transfers:
             self._health.connects_s += (monotonic_ns() - connection.exchange.moved_ns) / 1e9
             self._send(connection, connection.exchange, monotonic_ns())
         elif connection.established:
-            self._pool.keep(connection, monotonic_ns())
+            self._pool.keep(connection, monotonic_ns(), used=False)
         return False
 
     def _read(self, connection: Connection) -> None:

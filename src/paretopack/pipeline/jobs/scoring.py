@@ -26,8 +26,12 @@ def score_accuracy(job: Job, point: Decision | None = None) -> None:
     if any(score.judge and score.judge.no_reply for score in scores):
         files.write_bytes(paths.not_graded / plan.invocation, b"")
     mark, gated = simulated_mark(plan, stored), {n for t in plan.config.benchmark.all_targets for n in t.datasets}
-    for score in (score for score in scores if score.not_graded and score.scorer in ("command", "judge")):
+    for score in (score for score in scores if score.not_graded):
         said = f"{score.dataset} was not graded: {score.not_graded}."
+        if score.scorer not in ("command", "judge"):  # it would say the same again, and the findings tell it
+            if score.dataset in gated and plan.config.work:
+                raise ParetopackError(f"{said}\n  The outputs are kept. Change the dataset's keys, and run again.")
+            continue
         again = "The answers are kept, and the same command grades them again."
         if score.judge:
             again = "The answers and the judge's replies are kept. The same command asks only for those that it lacks."

@@ -26,6 +26,11 @@ function failsRarely({ requests: { failed, issued }, failedShare }, most) {
   return most == null || 100 * failed <= most * issued || Number.parseFloat(percent(failedShare)) <= most;
 }
 
+// Samples that are needed come when they will. A closed loop never queues, so it can meet an SLO at a pace that arrivals miss it at.
+function isBeyondArrivals({ result, rate, qps }) {
+  return result.sample && !rate && result.points.some((other) => other.rate <= qps && other.rate && isValid(other) && other.goodput?.met === false);
+}
+
 // The first of these that leaves no point says why there is none. A figure that was not measured meets no limit.
 function hurdles({ own, ttft, speed, accuracy, on, failed }) {
   return [
@@ -36,6 +41,7 @@ function hurdles({ own, ttft, speed, accuracy, on, failed }) {
     ["accuracy too low", (point) => accuracy == null || isAccurate(point, accuracy, on)],
     ["misses its accuracy target", (point) => !own || !accuracyOf(point).missed],
     ["misses its SLO", (point) => !own || !point.result.slo || point.goodput?.met],
+    ["misses its SLO at that arrival rate", (point) => !own || !isBeyondArrivals(point)],
   ];
 }
 
