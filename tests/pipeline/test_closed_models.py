@@ -102,7 +102,9 @@ def test_a_server_that_does_not_count_gives_no_figure(offline_project, tmp_path)
         offline_project.config["benchmark"]["tokenizer"] = "server"
         config = load_config(offline_project.save()).config
         with pytest.raises(InputError, match="does not count the tokens"):
-            send_probes(config, make_target(config), "m", lambda: False)
+            send_probes(
+                config, make_target(config), "m", [tmp_path] * (1 + len(config.benchmark.accuracy)), lambda: False
+            )
     assert server.bodies()[0]["stream_options"] == {"include_usage": True}
 
 

@@ -32,7 +32,7 @@ def probe(project, **endpoint):
     project.config["endpoint"] = endpoint
     project.config["benchmark"]["accuracy"] = []
     config = load_config(project.save()).config
-    return send_probes(config, make_target(config), "m", lambda: False)
+    return send_probes(config, make_target(config), "m", [project.folder], lambda: False)
 
 
 def init(folder, *arguments):

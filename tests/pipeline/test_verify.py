@@ -256,4 +256,4 @@ def test_a_report_with_another_chart_library_is_unchecked_and_one_with_other_cod
         return len(result.not_checked), len(result.failed)
 
     assert checked("script-src 'sha256-", "script-src 'sha256-A") == (1, 0)
-    assert checked("point.system_tps", "2 * point.system_tps") == (0, 1)
+    assert checked("point.throughput", "2 * point.throughput") == (0, 1)

@@ -58,7 +58,7 @@ def rerun_files(
                 contents.pop(f"inputs/{name}", None)
             else:
                 contents |= {f"inputs/{folder}/{image}": file for image, file in beside.items()}
-        carry(block.get("judge", {}), "ca_file", f"judge-{number}-ca.pem")
+        carry(block.get("judge") or {}, "ca_file", f"judge-{number}-ca.pem")
         if isinstance(dataset, AccuracyDataset) and dataset.program:
             (block.get("command") or block["judge"]["start"])["workdir"] = place = f"inputs/grader-{number}"
             contents[f"{place}/README.md"] = b"The grader's command runs in this folder.\n"

@@ -196,7 +196,7 @@ def _additions(path: Path | None) -> dict[str, Any]:
         raise InputError(f"{path} may hold only these blocks: {', '.join(_AUDITORS_BLOCKS)}.")
     if "start" in data.get("server", {}):
         data["server"].setdefault("workdir", str(path.absolute().parent))
-    if start := data.get("judge", {}).get("start"):
+    if start := (data.get("judge") or {}).get("start"):
         block = start if isinstance(start, dict) else {"run": start}
         data["judge"]["start"] = {"workdir": str(path.absolute().parent)} | block
     return data

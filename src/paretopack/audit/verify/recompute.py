@@ -96,11 +96,11 @@ def recompute(opened: Opened, maker: Maker, verdict: Verdict) -> None:
         comparison = _Comparison(verdict, maker)
         comparison.trees(opened.folder / "submission", ours)
         check_readme(package.readme(curve), maker, verdict)
-        if len(claims) == len(tables):
-            check_tables(opened, curve, said, tables, Path(scratch), maker, verdict)
         # The checks read the bundle's own tree, unless that is too broken for them.
         verdict.summary = found = judge(curve, opened.folder / "submission" if comparison.tree_is_whole else ours)
-    comparison.summaries(claimed, msgspec.json.decode(msgspec.json.encode(found)))
+        comparison.summaries(claimed, msgspec.json.decode(msgspec.json.encode(found)))
+        if len(claims) == len(tables):
+            check_tables(opened, curve, said, tables, Path(scratch), maker, verdict)
     whole = all(stored.has_texts for stored in curve.runs)
     has_data = all(
         samples or not dataset.source for (dataset, _), samples in zip(plan.datasets, opened.samples, strict=True)
