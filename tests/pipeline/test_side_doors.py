@@ -198,7 +198,7 @@ def drawn(request, done, tmp_path_factory):
         (r"<h1>", '<h1 onclick="x()">'),
         (r"</head>", "<style>#standing { display: none }</style></head>"),
         (r"</body>", "<script>results[0].points[0].system_tps *= 2</script></body>"),
-        (r"point\.throughput", "2 * point.throughput"),
+        (r"point\.(throughput|system_tps)", "2 * point.throughput"),
         (r"(?s).*", "The fastest ever."),
     ],
 )
