@@ -36,7 +36,9 @@ def score_accuracy(job: Job, point: Decision | None = None) -> None:
         if score.judge:
             again = "The answers and the judge's replies are kept. The same command asks only for those that it lacks."
             if score.judge.unreadable:
-                again += " One that cannot be read stands, until the judge's settings change or max_ungraded allows it."
+                again += (
+                    " An unreadable reply is not asked for again. Change the judge's settings, or raise max_ungraded."
+                )
         if score.dataset in gated:
             raise ParetopackError(f"{said}\n  {again}")
         files.write_bytes(paths.not_graded / plan.invocation, b"")

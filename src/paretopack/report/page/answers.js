@@ -26,7 +26,7 @@ function failsRarely({ requests: { failed, issued }, failedShare }, most) {
   return most == null || 100 * failed <= most * issued || Number.parseFloat(percent(failedShare)) <= most;
 }
 
-// Samples that are needed come when they will. A closed loop never queues, so it can meet an SLO at a pace that arrivals miss it at.
+// Real requests arrive at random, and so they queue. A closed loop can meet the SLO at a rate at which they miss it.
 function isBeyondArrivals({ result, rate, qps }) {
   return result.sample && !rate && result.points.some((other) => other.rate <= qps && other.rate && isValid(other) && other.goodput?.met === false);
 }
